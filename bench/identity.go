@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/botauth"
-	"github.com/odexa-gateway/caddy-odexa/internal/grant"
-	"github.com/odexa-gateway/caddy-odexa/internal/grant/jwk"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/grant"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/grant/jwk"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/betterleaks/betterleaks/regexp/re2"
 	gitleaks "github.com/zricethezav/gitleaks/v8/detect"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/view"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/pii"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/secrets"

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/registry"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/fake"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
 	"github.com/odexa-gateway/caddy-odexa/odexa"

@@ -15,9 +15,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/botauth"
-	"github.com/odexa-gateway/caddy-odexa/internal/ledger"
-	"github.com/odexa-gateway/caddy-odexa/internal/outbound"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
+	"github.com/odexa-gateway/caddy-odexa/internal/proxy/outbound"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/ledger"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/body"
-	"github.com/odexa-gateway/caddy-odexa/internal/registry"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
 )

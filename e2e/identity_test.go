@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/botauth"
-	"github.com/odexa-gateway/caddy-odexa/internal/grant/jwk"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/grant/jwk"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
@@ -192,7 +192,7 @@ func TestSignatureFromTheNpmPackage(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	result := testkit.Finish(t, exec.Command(node, filepath.Join(testkit.Root(t), "internal/botauth/testdata/sign.mjs")), string(job))
+	result := testkit.Finish(t, exec.Command(node, filepath.Join(testkit.Root(t), "internal/client/botauth/testdata/sign.mjs")), string(job))
 	var headers map[string]string
 	if err := json.Unmarshal([]byte(result.Stdout), &headers); err != nil {
 		t.Fatalf("%v: %s", err, result.Stderr)

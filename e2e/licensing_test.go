@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/grant"
-	"github.com/odexa-gateway/caddy-odexa/internal/grant/jwk"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/grant"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/grant/jwk"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
 	"github.com/odexa-gateway/caddy-odexa/odexa"

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/body"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/fake"
 )

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/body"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/inspect"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/fake"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"

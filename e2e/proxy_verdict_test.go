@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/body"
-	"github.com/odexa-gateway/caddy-odexa/internal/ledger"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/ledger"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/fake"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"

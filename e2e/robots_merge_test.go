@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/robots"
+	"github.com/odexa-gateway/caddy-odexa/internal/signal/robots"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
 )

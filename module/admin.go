@@ -10,7 +10,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/author"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate/explain"
 	"github.com/odexa-gateway/caddy-odexa/internal/observe"
 )
 
@@ -55,7 +55,7 @@ func serveAdmin(w http.ResponseWriter, r *http.Request) error {
 
 func serveExplanation(w http.ResponseWriter, r *http.Request, gateway *observe.Gateway) error {
 	query := r.URL.Query()
-	explanation, err := gateway.Explain(author.Question{
+	explanation, err := gateway.Explain(explain.Question{
 		Agent: query.Get("agent"), Use: query.Get("use"), URL: strings.TrimSpace(query.Get("url")),
 		Method: strings.ToUpper(cmp.Or(query.Get("method"), http.MethodGet)),
 	}, time.Now())

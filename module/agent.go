@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/botauth"
-	"github.com/odexa-gateway/caddy-odexa/internal/registry"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

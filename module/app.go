@@ -12,9 +12,9 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/identity"
-	"github.com/odexa-gateway/caddy-odexa/internal/registry"
-	"github.com/odexa-gateway/caddy-odexa/internal/store"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/store"
 )
 
 func init() { caddy.RegisterModule(new(App)) }

@@ -14,9 +14,9 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/check"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
-	"github.com/odexa-gateway/caddy-odexa/internal/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/publisher/forwardauth"
 )
 
 func init() { caddy.RegisterModule(new(Check)) }
@@ -31,7 +31,7 @@ type Check struct {
 	// "caddy" (forward_auth). Only that proxy's headers are read. Required.
 	From string `json:"from,omitempty"`
 
-	endpoint    check.Endpoint
+	endpoint    forwardauth.Endpoint
 	server      *server
 	trustsLocal bool
 }
@@ -43,7 +43,7 @@ func (*Check) CaddyModule() caddy.ModuleInfo {
 
 // Provision checks the options and loads the policy.
 func (c *Check) Provision(ctx caddy.Context) error {
-	dialect, err := check.ParseDialect(c.From)
+	dialect, err := forwardauth.ParseDialect(c.From)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (c *Check) Provision(ctx caddy.Context) error {
 		return err
 	}
 	c.trustsLocal = !namesTrustedProxies(c.server.Server)
-	c.endpoint = check.Endpoint{Dialect: dialect, Guard: &c.guard, Origin: c.Origin, Identify: c.server.app.identify}
+	c.endpoint = forwardauth.Endpoint{Dialect: dialect, Guard: &c.guard, Origin: c.Origin, Identify: c.server.app.identify}
 	return nil
 }
 

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/botauth"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/grant"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/grant/jwk"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
-	"github.com/odexa-gateway/caddy-odexa/internal/grant"
-	"github.com/odexa-gateway/caddy-odexa/internal/grant/jwk"
-	"github.com/odexa-gateway/caddy-odexa/internal/site"
+	"github.com/odexa-gateway/caddy-odexa/internal/publisher/site"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

@@ -16,9 +16,9 @@ import (
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
-	"github.com/odexa-gateway/caddy-odexa/internal/watch"
 	"github.com/odexa-gateway/caddy-odexa/policycache"
 )
 

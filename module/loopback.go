@@ -13,7 +13,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

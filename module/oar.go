@@ -13,12 +13,12 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/body"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/filter"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
-	"github.com/odexa-gateway/caddy-odexa/internal/filter"
-	"github.com/odexa-gateway/caddy-odexa/internal/inspect"
-	"github.com/odexa-gateway/caddy-odexa/internal/view"
-	"github.com/odexa-gateway/caddy-odexa/internal/watch"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 )
 

@@ -14,8 +14,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
-	"github.com/odexa-gateway/caddy-odexa/internal/originguard"
-	"github.com/odexa-gateway/caddy-odexa/internal/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/publisher/originguard"
 )
 
 func init() { caddy.RegisterModule(new(OriginGuard)) }

@@ -11,11 +11,11 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/botauth"
-	"github.com/odexa-gateway/caddy-odexa/internal/ledger"
-	"github.com/odexa-gateway/caddy-odexa/internal/netguard"
-	"github.com/odexa-gateway/caddy-odexa/internal/outbound"
-	"github.com/odexa-gateway/caddy-odexa/internal/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
+	"github.com/odexa-gateway/caddy-odexa/internal/proxy/outbound"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/ledger"
 )
 
 func init() { caddy.RegisterModule(new(Proxy)) }

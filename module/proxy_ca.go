@@ -11,7 +11,7 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddypki"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/tunnel"
+	"github.com/odexa-gateway/caddy-odexa/internal/proxy/tunnel"
 )
 
 const (

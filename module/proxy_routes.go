@@ -10,7 +10,7 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/outbound"
+	"github.com/odexa-gateway/caddy-odexa/internal/proxy/outbound"
 )
 
 func init() { caddy.RegisterModule(new(ProxySurvey)) }

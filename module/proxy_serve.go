@@ -12,8 +12,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
-	"github.com/odexa-gateway/caddy-odexa/internal/outbound"
-	"github.com/odexa-gateway/caddy-odexa/internal/tunnel"
+	"github.com/odexa-gateway/caddy-odexa/internal/proxy/outbound"
+	"github.com/odexa-gateway/caddy-odexa/internal/proxy/tunnel"
 )
 
 const notForProxy = "This is a forward proxy: set HTTPS_PROXY and HTTP_PROXY to it, and trust the root at " + proxyRootPath + "."

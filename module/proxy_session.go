@@ -9,8 +9,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/outbound"
-	"github.com/odexa-gateway/caddy-odexa/internal/tunnel"
+	"github.com/odexa-gateway/caddy-odexa/internal/proxy/outbound"
+	"github.com/odexa-gateway/caddy-odexa/internal/proxy/tunnel"
 )
 
 // proxyDoor is what the configs of one listening address share, so that a

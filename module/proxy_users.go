@@ -11,8 +11,8 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/caddyauth"
 	"golang.org/x/crypto/bcrypt"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/outbound"
-	"github.com/odexa-gateway/caddy-odexa/internal/tunnel"
+	"github.com/odexa-gateway/caddy-odexa/internal/proxy/outbound"
+	"github.com/odexa-gateway/caddy-odexa/internal/proxy/tunnel"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
-	"github.com/odexa-gateway/caddy-odexa/internal/site"
+	"github.com/odexa-gateway/caddy-odexa/internal/publisher/site"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 	"github.com/odexa-gateway/caddy-odexa/policycache"
 )

@@ -11,8 +11,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
-	"github.com/odexa-gateway/caddy-odexa/internal/robots"
-	"github.com/odexa-gateway/caddy-odexa/internal/site"
+	"github.com/odexa-gateway/caddy-odexa/internal/publisher/site"
+	"github.com/odexa-gateway/caddy-odexa/internal/signal/robots"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

@@ -1,7 +1,7 @@
 package module
 
 import (
-	"github.com/odexa-gateway/caddy-odexa/internal/store"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/store"
 )
 
 // Store says where a fleet keeps OAR counters, activity windows and signature nonces.

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/netguard"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
 )
 
 // userAgent names the gateway in its own fetches.

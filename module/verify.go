@@ -14,13 +14,13 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"go.uber.org/zap"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/botauth"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/ipproof"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
-	"github.com/odexa-gateway/caddy-odexa/internal/identity"
-	"github.com/odexa-gateway/caddy-odexa/internal/ipproof"
-	"github.com/odexa-gateway/caddy-odexa/internal/netguard"
-	"github.com/odexa-gateway/caddy-odexa/internal/registry"
-	"github.com/odexa-gateway/caddy-odexa/internal/watch"
 )
 
 // Verify turns on the checks of who an agent is: Web Bot Auth signatures,

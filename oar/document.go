@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/strictjson"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/strictjson"
 )
 
 // document is one parsed document, and where its faults are collected.

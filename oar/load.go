@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/strictjson"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/strictjson"
 )
 
 // Options holds the operator's and the host's say in loading.

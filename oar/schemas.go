@@ -1,6 +1,6 @@
 package oar
 
-import "github.com/odexa-gateway/caddy-odexa/internal/strictjson"
+import "github.com/odexa-gateway/caddy-odexa/internal/base/strictjson"
 
 // This file restates the published schemas. A test holds the two to the same
 // verdicts.

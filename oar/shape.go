@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/strictjson"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/strictjson"
 )
 
 // shape is the part of JSON Schema that the published schemas use, with the

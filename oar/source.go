@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/strictjson"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/strictjson"
 )
 
 // Limits on one Source.

@@ -14,7 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/strictjson"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/strictjson"
 )
 
 // aliasNodeBytes is what each node under an alias costs, besides its text.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/alias"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/alias"
 )
 
 // Outcome is the result of an evaluation. Of two outcomes the lesser takes

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/alias"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/alias"
 )
 
 // index is a radix tree over selector paths. Each node names the finished scopes

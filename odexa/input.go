@@ -3,7 +3,7 @@ package odexa
 import (
 	"errors"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/strictjson"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/strictjson"
 )
 
 // Input is the evaluator input of Odexa §2.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/strictjson"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/strictjson"
 )
 
 // Constants of Odexa §2.

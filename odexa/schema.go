@@ -6,7 +6,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/strictjson"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/strictjson"
 )
 
 var idGrammar = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:-]*$`)

@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/revision"
-	"github.com/odexa-gateway/caddy-odexa/internal/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/revision"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

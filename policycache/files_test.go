@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/revision"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/revision"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 	"github.com/odexa-gateway/caddy-odexa/policycache"

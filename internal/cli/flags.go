@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
-	"github.com/odexa-gateway/caddy-odexa/internal/registry"
-	"github.com/odexa-gateway/caddy-odexa/internal/survey"
-	"github.com/odexa-gateway/caddy-odexa/internal/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate/survey"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/inspect"
-	"github.com/odexa-gateway/caddy-odexa/internal/store"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/store"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 )
 

@@ -18,11 +18,11 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/body"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/filter"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
-	"github.com/odexa-gateway/caddy-odexa/internal/filter"
-	"github.com/odexa-gateway/caddy-odexa/internal/identity"
-	"github.com/odexa-gateway/caddy-odexa/internal/inspect"
 )
 
 // trial is a run of `oar apply`.

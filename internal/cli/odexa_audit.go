@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/netguard"
-	"github.com/odexa-gateway/caddy-odexa/internal/probe"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
+	"github.com/odexa-gateway/caddy-odexa/internal/cli/audit"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
@@ -68,7 +68,7 @@ func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	report, err := probe.Audit(cmd.Context(), site, judge, f.pages)
+	report, err := audit.Audit(cmd.Context(), site, judge, f.pages)
 	if err != nil && len(report.Pages) == 0 {
 		return err
 	}
@@ -78,7 +78,7 @@ func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
 	return errors.Join(err, f.format.print(cmd, report, func(w io.Writer) { printAudit(w, &report) }))
 }
 
-func (f *auditFlags) site(rawURL string) (*probe.Site, error) {
+func (f *auditFlags) site(rawURL string) (*audit.Site, error) {
 	if f.requests < 1 || f.requests > maxAuditRequests {
 		return nil, fmt.Errorf("--max-requests is from 1 to %d", maxAuditRequests)
 	}
@@ -94,10 +94,10 @@ func (f *auditFlags) site(rawURL string) (*probe.Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	return probe.NewSite(rawURL, roots, f.requests)
+	return audit.NewSite(rawURL, roots, f.requests)
 }
 
-func printAudit(w io.Writer, r *probe.Report) {
+func printAudit(w io.Writer, r *audit.Report) {
 	fmt.Fprintf(w, "Requests sent: %d. Restricted pages tried: %d. URLs that leave one open: %d.\n", r.Requests, len(r.Pages), r.Leaks())
 	if len(r.Pages) == 0 && r.Incomplete == "" {
 		fmt.Fprintln(w, "No rule prohibits or sells a path below /, so there was no page to try; name one with --page.")
@@ -128,7 +128,7 @@ func printAudit(w io.Writer, r *probe.Report) {
 	}
 }
 
-func describeFinding(f probe.Finding) string {
+func describeFinding(f audit.Finding) string {
 	switch {
 	case f.Page == "":
 		return "no restricted page seen; check what it can list"

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/cdnrule"
-	"github.com/odexa-gateway/caddy-odexa/internal/registry"
+	"github.com/odexa-gateway/caddy-odexa/internal/cli/cdnrule"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 )
 
 func cdnRuleCommand(load RegistryLoader) *cobra.Command {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/author"
+	"github.com/odexa-gateway/caddy-odexa/internal/cli/author"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

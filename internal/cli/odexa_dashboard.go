@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/dashboard"
+	"github.com/odexa-gateway/caddy-odexa/internal/observe/dashboard"
 )
 
 func dashboardCommand() *cobra.Command {

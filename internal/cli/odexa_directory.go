@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/botauth"
-	"github.com/odexa-gateway/caddy-odexa/internal/grant/jwk"
-	"github.com/odexa-gateway/caddy-odexa/internal/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/grant/jwk"
 )
 
 func directoryCommand() *cobra.Command {

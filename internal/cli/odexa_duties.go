@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/ledger"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/ledger"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/author"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate/explain"
 )
 
 func explainCommand(load RegistryLoader) *cobra.Command {
@@ -16,7 +16,7 @@ func explainCommand(load RegistryLoader) *cobra.Command {
 	var flags judgeFlags
 	var format resultFormat
 	var path string
-	var question author.Question
+	var question explain.Question
 	cmd := &cobra.Command{
 		Use:   "explain --policy FILE [--agent NAME] [--use DECLARATION] URL",
 		Short: "Explains the gateway's verdict on one request",
@@ -35,7 +35,7 @@ func explainCommand(load RegistryLoader) *cobra.Command {
 				return err
 			}
 			question.URL, question.Method = args[0], strings.ToUpper(question.Method)
-			explanation := author.Explain(judge, crawlers, question)
+			explanation := explain.Explain(judge, crawlers, question)
 			return format.print(cmd, explanation, func(w io.Writer) { printExplanation(w, &explanation) })
 		},
 	}
@@ -51,7 +51,7 @@ func explainCommand(load RegistryLoader) *cobra.Command {
 	return cmd
 }
 
-func printExplanation(w io.Writer, e *author.Explanation) {
+func printExplanation(w io.Writer, e *explain.Explanation) {
 	last := ""
 	for _, step := range e.Steps {
 		if step.Name != last {

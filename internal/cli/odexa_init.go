@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/author"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/cli/author"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
-	"github.com/odexa-gateway/caddy-odexa/internal/robots"
-	"github.com/odexa-gateway/caddy-odexa/internal/survey"
-	"github.com/odexa-gateway/caddy-odexa/internal/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate/survey"
+	"github.com/odexa-gateway/caddy-odexa/internal/signal/robots"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

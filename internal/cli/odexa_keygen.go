@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/grant/jwk"
-	"github.com/odexa-gateway/caddy-odexa/internal/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/grant/jwk"
 )
 
 // keyFiles is what keygen wrote.

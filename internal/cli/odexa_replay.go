@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/registry"
-	"github.com/odexa-gateway/caddy-odexa/internal/replay"
+	"github.com/odexa-gateway/caddy-odexa/internal/cli/replay"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

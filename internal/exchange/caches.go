@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 )
 
 // CacheMode says how visitors' responses are kept from agents by a shared cache.

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/identity"
-	"github.com/odexa-gateway/caddy-odexa/internal/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 )
 
 func TestMarkForCaches(t *testing.T) {

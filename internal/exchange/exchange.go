@@ -6,8 +6,8 @@ import (
 	"net/netip"
 	"net/url"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
-	"github.com/odexa-gateway/caddy-odexa/internal/identity"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/grant"
-	"github.com/odexa-gateway/caddy-odexa/internal/identity"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/grant"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/grant"
-	"github.com/odexa-gateway/caddy-odexa/internal/identity"
-	"github.com/odexa-gateway/caddy-odexa/internal/registry"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/grant"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )

@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/alias"
-	"github.com/odexa-gateway/caddy-odexa/internal/robots"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/alias"
+	"github.com/odexa-gateway/caddy-odexa/internal/signal/robots"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

@@ -3,7 +3,7 @@ package gate
 import (
 	"net/http"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/grant"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/grant"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/inspect"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
 	"github.com/odexa-gateway/caddy-odexa/oar"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/author"
-	"github.com/odexa-gateway/caddy-odexa/internal/survey"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate/explain"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate/survey"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
@@ -17,18 +17,18 @@ type Explanation struct {
 	Origin string `json:"origin"`
 	// Mode is "monitor" when a refusal would only be recorded.
 	Mode string `json:"mode"`
-	author.Explanation
+	explain.Explanation
 }
 
 // Explain answers with a site's own options, and the policy that it holds. It
 // fetches nothing, so a question cannot make the gateway contact anyone.
-func (g *Gateway) Explain(q author.Question, now time.Time) (*Explanation, error) {
+func (g *Gateway) Explain(q explain.Question, now time.Time) (*Explanation, error) {
 	h, err := policyFor(g.policies(now), q.URL)
 	if err != nil {
 		return nil, err
 	}
 	judge := &survey.Judge{Gate: h.site.Gate, Policy: h.Policy, Now: now}
-	return &Explanation{h.Policy.Origin, modeName(h.site.Monitor), author.Explain(judge, g.Crawlers, q)}, nil
+	return &Explanation{h.Policy.Origin, modeName(h.site.Monitor), explain.Explain(judge, g.Crawlers, q)}, nil
 }
 
 // policyFor picks the policy of a URL's origin. A path will do when there is only one.

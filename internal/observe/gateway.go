@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/client/ipproof"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
-	"github.com/odexa-gateway/caddy-odexa/internal/ipproof"
-	"github.com/odexa-gateway/caddy-odexa/internal/registry"
 	"github.com/odexa-gateway/caddy-odexa/oar"
 	"github.com/odexa-gateway/caddy-odexa/policycache"
 )

@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/client/grant"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
-	"github.com/odexa-gateway/caddy-odexa/internal/grant"
-	"github.com/odexa-gateway/caddy-odexa/internal/identity"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 

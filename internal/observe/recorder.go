@@ -6,9 +6,9 @@ package observe
 import (
 	"time"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
-	"github.com/odexa-gateway/caddy-odexa/internal/inspect"
 )
 
 // maxNamedOrigins bounds the origins under `policy upstream` that get a label of

@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/inspect"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
 	"github.com/odexa-gateway/caddy-odexa/oar"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
-	"github.com/odexa-gateway/caddy-odexa/internal/identity"
 )
 
 // maxCrawlers bounds the registry tokens that are counted apart, over all reloads.

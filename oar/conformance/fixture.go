@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/strictjson"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/strictjson"
 	"github.com/odexa-gateway/caddy-odexa/oar"
 )
 

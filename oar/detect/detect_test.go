@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/fake"
-	"github.com/odexa-gateway/caddy-odexa/internal/view"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/hiddentext"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/detecttest"

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/view"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/detecttest"
 )

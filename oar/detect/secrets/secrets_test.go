@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/fake"
-	"github.com/odexa-gateway/caddy-odexa/internal/view"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/detecttest"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/secrets"

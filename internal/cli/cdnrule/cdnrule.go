@@ -1,0 +1,71 @@
+// Package cdnrule writes the rule that sends agents past a shared cache.
+//
+// A rule looks for a token anywhere in the User-Agent, so it catches a few
+// visitors that the gateway would not. That costs them only a cache miss.
+package cdnrule
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
+)
+
+// Rule is what to give one CDN.
+type Rule struct {
+	CDN string `json:"cdn"`
+	// Install says where the parts go.
+	Install string `json:"install"`
+	// Parts has one text, or several where the CDN limits a rule's size.
+	Parts []string `json:"parts"`
+}
+
+type cdn struct {
+	name, install string
+	write         func(tokens []string) ([]string, error)
+}
+
+var cdns = []cdn{
+	{"cloudflare", "Make each expression a Cache Rule with the action \"Bypass cache\", after all other Cache Rules.", cloudflare},
+	{"cloudfront", "Attach this CloudFront Function to viewer requests. In the cache policy, add the header " + cloudFrontKey +
+		" to the cache key and set the minimum TTL to 0.", cloudFront},
+	{"fastly", "Add this as a VCL snippet of type recv.", fastly},
+	{"nginx", "Include this in the http block. A block with its own proxy_cache_bypass or proxy_no_cache must add $odexa_agent to it.", nginx},
+	{"varnish", "Include this ahead of your own vcl_recv.", varnish},
+}
+
+// agentHeaders are the request headers that can make an agent of any client.
+var agentHeaders = []string{"odexa-use", "signature-agent", "signature-input"}
+
+// Names lists the CDNs.
+func Names() []string {
+	names := make([]string, len(cdns))
+	for i, c := range cdns {
+		names[i] = c.name
+	}
+	return names
+}
+
+// For returns the named CDN's rule for the crawlers of a registry.
+func For(name string, crawlers *registry.Registry) (Rule, error) {
+	i := slices.Index(Names(), strings.ToLower(name))
+	if i < 0 {
+		return Rule{}, fmt.Errorf("unknown CDN %q (the CDNs are %s)", name, strings.Join(Names(), ", "))
+	}
+	parts, err := cdns[i].write(tokens(crawlers))
+	return Rule{cdns[i].name, cdns[i].install, parts}, err
+}
+
+// tokens returns the tokens in lower case, less those that contain another. The
+// registry allows no character in one that needs an escape in any rule.
+func tokens(crawlers *registry.Registry) []string {
+	var all []string
+	for _, crawler := range crawlers.All() {
+		all = append(all, strings.ToLower(crawler.Token))
+	}
+	slices.Sort(all)
+	return slices.DeleteFunc(slices.Clone(all), func(token string) bool {
+		return slices.ContainsFunc(all, func(other string) bool { return other != token && strings.Contains(token, other) })
+	})
+}

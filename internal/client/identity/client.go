@@ -1,0 +1,104 @@
+// Package identity tells agents from visitors, and works out who an agent is
+// and what it will do with what it fetches.
+package identity
+
+import (
+	"slices"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/client/grant"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
+	"github.com/odexa-gateway/caddy-odexa/odexa"
+)
+
+// Proof is how far a client's name can be believed.
+type Proof uint8
+
+// The proofs.
+const (
+	// None: the client gives no name.
+	None Proof = iota
+	// Claimed: it gives a name that was not, or could not be, checked.
+	Claimed
+	// Failed: the check contradicts the name.
+	Failed
+	// Verified: its signature, address or proxy password proves the name.
+	Verified
+)
+
+func (p Proof) String() string { return [...]string{"none", "claimed", "failed", "verified"}[p] }
+
+// Client is who sent a request. The zero value is a visitor.
+type Client struct {
+	Agent bool
+	// Name is a registry token or, for a signer that the registry lacks, the
+	// origin of its key directory. It is empty when Proof is None.
+	Name string
+	// Crawler is the registry's entry for Name, or nil.
+	Crawler *registry.Crawler
+	Proof   Proof
+	// Bound marks a Verified proof that is of no use for another request to
+	// someone who saw this one. Only such a proof opens a standing agreement.
+	Bound bool
+	// Signer is the origin of the directory whose key made a bound signature.
+	Signer string
+	// Doubt says why a check did not verify the client. It is for logs only.
+	Doubt error
+
+	// Own holds the operations that follow from who the client says it is.
+	Own []odexa.Operation
+	// Declared is the operation in its Odexa-Use header, or zero.
+	Declared odexa.Operation
+	// Fault says why its Odexa-Use header is invalid.
+	Fault error
+
+	// Agreement is what its bearer token proves, and TokenFault why that is
+	// nothing. Both are nil until a verdict needs the token.
+	Agreement  *grant.Agreement
+	TokenFault error
+
+	signed bool
+}
+
+// ForCrawler returns the client that a crawler is when it sends only its name.
+func ForCrawler(crawler *registry.Crawler) Client {
+	return Client{Agent: true, Name: crawler.Token, Crawler: crawler, Proof: Claimed, Own: crawler.Operations}
+}
+
+// Kind is "agent" or "visitor".
+func (c *Client) Kind() string {
+	if c.Agent {
+		return "agent"
+	}
+	return "visitor"
+}
+
+// Principal is the client's name if that is verified, and otherwise empty.
+func (c *Client) Principal() string {
+	if c.Proof == Verified {
+		return c.Name
+	}
+	return ""
+}
+
+// Uses returns every action and every purpose of the client's operations.
+func (c *Client) Uses() (odexa.Actions, odexa.Purposes) {
+	actions, purposes := c.Declared.Actions, c.Declared.Purposes
+	for _, op := range c.Own {
+		actions, purposes = actions|op.Actions, purposes|op.Purposes
+	}
+	return actions, purposes
+}
+
+// claim records a crawler that the client names. The first gives the name, and
+// the client is held to the operations of all.
+func (c *Client) claim(crawler *registry.Crawler) {
+	if c.Crawler == nil {
+		*c = ForCrawler(crawler)
+		return
+	}
+	for _, op := range crawler.Operations {
+		if !slices.Contains(c.Own, op) {
+			c.Own = append(slices.Clip(c.Own), op)
+		}
+	}
+}

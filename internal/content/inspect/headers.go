@@ -1,0 +1,124 @@
+package inspect
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/dunglas/httpsfv"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
+	"github.com/odexa-gateway/caddy-odexa/oar"
+)
+
+const (
+	// MaxRemarkText is how many characters of one text a header repeats.
+	MaxRemarkText = 512
+	// MaxRemarkBytes bounds OAR-Advisory and OAR-Annotation together. Proxies
+	// commonly allow 4 KiB for all of a response's headers.
+	MaxRemarkBytes = 3 << 10
+)
+
+var copyMembers = []string{"title", "what", "cause", "why", "fix", "instead"} // OAR-DOC-24
+
+// remarks holds the values of OAR-Advisory and OAR-Annotation, as RFC 9651 items.
+type remarks struct {
+	advisories, annotations []string
+	size                    int
+}
+
+func (r *remarks) advise(advisories []oar.Advisory) {
+	for _, a := range advisories {
+		item := httpsfv.NewItem(a.Rule.Name)
+		item.Params.Add("code", a.Rule.ID)
+		for _, member := range copyMembers {
+			if text := a.Copy[member]; text != "" {
+				if item.Params.Add(member, headerText(text)); len(serialise(item)) > MaxRemarkBytes-r.size {
+					item.Params.Del(member)
+				}
+			}
+		}
+		r.add(&r.advisories, item)
+	}
+}
+
+func (r *remarks) annotate(notes ...string) {
+	for _, note := range notes {
+		r.add(&r.annotations, httpsfv.NewItem(headerText(note)))
+	}
+}
+
+func (r *remarks) add(list *[]string, item httpsfv.Item) {
+	if value := serialise(item); r.size+len(value) <= MaxRemarkBytes && !slices.Contains(*list, value) {
+		*list, r.size = append(*list, value), r.size+len(value)
+	}
+}
+
+func serialise(item httpsfv.Item) string {
+	value, _ := httpsfv.Marshal(item) // identifiers and headerText are always valid
+	return value
+}
+
+// headerText returns text on one line, as a string if it is ASCII and otherwise
+// as a display string.
+func headerText(text string) any {
+	text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "\uFFFD"), unicode.IsControl), " ")
+	text = strings.TrimSpace(fmt.Sprintf("%.*s", MaxRemarkText, text))
+	if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return httpsfv.DisplayString(text)
+	}
+	return text
+}
+
+// Stamp adds what the rules have to say to a response's headers, and keeps
+// shared caches from handing it to a client that would have got another. Call it
+// just before they are written. Rules that are only monitored add nothing.
+func (in *Inspection) Stamp(h http.Header) {
+	if !in.rules.enforces {
+		return
+	}
+	for name, values := range map[string][]string{"Oar-Advisory": in.remarks.advisories, "Oar-Annotation": in.remarks.annotations} {
+		present := strings.Join(h[name], ", ") // an error route stamps the same headers again
+		for _, value := range values {
+			if !strings.Contains(present, value) {
+				h[name] = []string{strings.Join(append(slices.Clip(h[name]), value), ", ")}
+			}
+		}
+	}
+	for _, name := range in.varies {
+		if !httpguts.HeaderValuesContainsToken(h["Vary"], name) && !httpguts.HeaderValuesContainsToken(clientHeaders, name) {
+			in.ex.Personal = true
+		}
+	}
+	in.ex.MarkForCaches(h)
+}
+
+// clientHeaders are those that MarkForCaches names in Vary, and the host, which
+// is in every cache's key.
+var clientHeaders = []string{"User-Agent", "Odexa-Use", "Signature-Agent", "Host"}
+
+// Refusal is a response that a rule put in place of the upstream's.
+type Refusal struct {
+	// Status is 403 when the rule fired, and 502 when it could not be carried out.
+	Status int
+	Rule   *oar.Rule
+	Copy   oar.Copy
+}
+
+// Write sends the refusal. The cause of a failure is for the log alone.
+func (r *Refusal) Write(w http.ResponseWriter) {
+	outcome, detail := "block", "A rule of this site refuses the request."
+	if r.Status != http.StatusForbidden {
+		outcome, detail = "error", "A rule of this site could not be carried out, so the response is withheld."
+	}
+	problem := reply.NewProblem(r.Status, detail).String("outcome", outcome).String("rule", r.Rule.Name).String("code", r.Rule.ID)
+	if len(r.Copy) > 0 {
+		rendered, _ := json.Marshal(r.Copy) // strings always encode
+		problem.JSON("copy", rendered)
+	}
+	problem.Write(w)
+}

@@ -1,0 +1,198 @@
+package inspect
+
+import (
+	"context"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"go.uber.org/zap"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
+	"github.com/odexa-gateway/caddy-odexa/internal/testkit/fake"
+	"github.com/odexa-gateway/caddy-odexa/oar/detect"
+)
+
+func TestCleanPath(t *testing.T) {
+	for path, want := range map[string]string{
+		"": "/", "/": "/", "/a/": "/a/", "/a/.": "/a/", "/a/b/..": "/a/", "//a///b": "/a/b", "/../a": "/a", "/A b": "/A b",
+		"/a;v=1/b;x": "/a/b", "/a/..;/b": "/b", `/a\..\b`: "/b", "/a/..;/../b": "", `/a/b\..\../../c`: "",
+	} {
+		if got, err := cleanPath(path); got != want || (err != nil) != (want == "") {
+			t.Errorf("%q: got %q, %v", path, got, err)
+		}
+	}
+}
+
+func TestSessions(t *testing.T) {
+	session := func(address string, proof identity.Proof) string {
+		ex := &exchange.Exchange{Addr: netip.MustParseAddr(address), Client: identity.Client{Name: "GPTBot", Proof: proof}}
+		return (&Inspection{site: &Site{}, ex: ex}).session()
+	}
+	for _, tt := range []struct {
+		a, b  string
+		proof identity.Proof
+		same  bool
+	}{
+		{"192.0.2.1", "192.0.2.2", identity.Claimed, false}, {"192.0.2.1", "192.0.2.2", identity.Verified, true},
+		{"2001:db8::1", "2001:db8::ffff:2", identity.Claimed, true}, {"2001:db8::1", "2001:db8:0:1::1", identity.Claimed, false},
+	} {
+		if (session(tt.a, tt.proof) == session(tt.b, tt.proof)) != tt.same {
+			t.Errorf("%+v", tt)
+		}
+	}
+}
+
+// counting finds the first byte of any content.
+type counting struct {
+	repeatable bool
+	runs       int
+}
+
+func (*counting) Profiles() []detect.Profile { return nil }
+func (c *counting) Repeatable() bool         { return c.repeatable }
+
+func (c *counting) Detect(context.Context, *detect.Content) (detect.Findings, error) {
+	c.runs++
+	start := int32(0)
+	if !c.repeatable {
+		start = int32(c.runs)
+	}
+	return detect.Findings{Spans: detect.SpansOf(detect.Span{Range: detect.Range{Start: start, End: start + 1}, Type: "byte"})}, nil
+}
+
+func TestOnlyRepeatableFindingsAreCached(t *testing.T) {
+	text := strings.Repeat("a", minCachedBody)
+	for _, tt := range []struct {
+		repeatable bool
+		runs       int
+		last       string
+	}{{true, 2, "[REDACTED]aaa"}, {false, 3, "aaa[REDACTED]"}} {
+		d := &counting{repeatable: tt.repeatable}
+		host, err := NewHost("", map[string]detect.Detector{"secrets": d})
+		if err != nil {
+			t.Fatal(err)
+		}
+		rules, err := host.Watch(Sources{Rules: []string{"builtin:secrets-everyone"}}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		budget, got := body.NewBudget(body.DefaultBudget), ""
+		for _, format := range []view.Format{view.HTML, view.Plain, view.HTML} {
+			r := httptest.NewRequest(http.MethodGet, "/", nil)
+			in := rules.Get().Begin(&Site{Logger: zap.NewNop()}, &exchange.Exchange{URL: r.URL}, r)
+			delivery := in.Respond(budget.Lease(t.Context()), Head{Status: 200}, Content{Type: view.Type{Format: format}, Data: []byte(text)})
+			var out strings.Builder
+			_, _ = delivery.Body().WriteTo(&out)
+			got = out.String()
+			if delivery.Checksum() != body.ChecksumOf(body.Bytes(got)) || in.Summary.Findings["byte"] != 1 {
+				t.Errorf("a wrong checksum, or findings %v", in.Summary.Findings)
+			}
+			delivery.Free()
+		}
+		if d.runs != tt.runs || !strings.HasPrefix(got, tt.last) || budget.Used() != 0 {
+			t.Errorf("%+v: %d runs gave %.20q, and %d bytes are in use", tt, d.runs, got, budget.Used())
+		}
+	}
+}
+
+func TestDefaultDetectorsCacheOnlyBodiesThatRecur(t *testing.T) {
+	host, err := NewHost("", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	rules, err := host.Watch(Sources{Rules: []string{"builtin:secrets-everyone"}}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	padding := strings.Repeat(" ", minCachedBody)
+	page, other := fake.GitHubToken()+padding, padding+fake.GitHubToken()
+	clear(answers.sightings[:])
+	answers.note(body.ChecksumOf(body.Bytes(other))) // as a body with the same checksum would
+	for i, tt := range []struct {
+		text, want string
+		entries    int // findings and a patch for each body
+	}{{page, "[REDACTED]" + padding, 0}, {page, "[REDACTED]" + padding, 2}, {page, "[REDACTED]" + padding, 2}, {other, padding + "[REDACTED]", 4}} {
+		r := httptest.NewRequest(http.MethodGet, "/", nil)
+		in := rules.Get().Begin(&Site{Logger: zap.NewNop()}, &exchange.Exchange{URL: r.URL}, r)
+		delivery := in.Respond(body.NewBudget(body.DefaultBudget).Lease(t.Context()), Head{Status: 200}, Content{Type: view.Type{Format: view.Plain}, Data: []byte(tt.text)})
+		var got strings.Builder
+		_, _ = delivery.Body().WriteTo(&got)
+		if delivery.Free(); got.String() != tt.want || answers.entries.Len() != tt.entries {
+			t.Errorf("request %d: got %q, with %d entries", i, strings.TrimSpace(got.String()), answers.entries.Len())
+		}
+	}
+}
+
+func TestCacheIsBoundedByBytes(t *testing.T) {
+	c := newAnswerCache()
+	key := func(i int) cacheKey { return cacheKey{question: question{serial: uint64(i)}} }
+	for i := range 100 {
+		c.add(key(i), i, maxCacheEntry-entryOverhead)
+	}
+	c.add(key(100), 100, maxCacheEntry-entryOverhead+1)
+	for i, want := range map[int]bool{83: false, 84: true, 99: true, 100: false} {
+		if _, found := c.get(key(i)); found != want || c.size > cacheSize {
+			t.Errorf("entry %d: found %v in %d bytes", i, found, c.size)
+		}
+	}
+}
+
+func TestSubtractLeavesExactlyTheRest(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	draw := func() (spans detect.Spans) {
+		for start := random.Int32N(9); start < 50; start += random.Int32N(12) {
+			spans.Append(detect.Span{Range: detect.Range{Start: start, End: start + 1 + random.Int32N(9)}})
+		}
+		return spans
+	}
+	mask := func(spans detect.Spans) (bits uint64) {
+		for s := range spans.All() {
+			bits |= 1<<s.End - 1<<s.Start
+		}
+		return bits
+	}
+	for range 2000 {
+		if spans, taken := draw(), draw(); mask(subtract(spans, taken)) != mask(spans)&^mask(taken) {
+			t.Fatalf("%v less %v is not %v", spans, taken, subtract(spans, taken))
+		}
+	}
+}
+
+func TestLinkedDirectories(t *testing.T) {
+	dir := t.TempDir()
+	data := filepath.Join(dir, "..data") // as Kubernetes lays out a volume
+	for _, err := range []error{
+		os.Mkdir(data, 0o755), os.WriteFile(filepath.Join(data, "a.yaml"), nil, 0o644),
+		os.Symlink("..data/a.yaml", filepath.Join(dir, "a.yaml")), os.Symlink(".", filepath.Join(dir, "loop")), os.Symlink(".", filepath.Join(dir, "loop2")),
+	} {
+		if err != nil {
+			t.Skip(err)
+		}
+	}
+	if files, err := (Sources{Rules: []string{dir}}).list(); err != nil || len(files) != 1 {
+		t.Errorf("got %v, %v", files, err)
+	}
+}
+
+func FuzzCleanPath(f *testing.F) {
+	f.Add(`/a/..;x/./b\c//`)
+	f.Fuzz(func(t *testing.T, path string) {
+		cleaned, err := cleanPath(path)
+		if err != nil {
+			return
+		}
+		if again, err := cleanPath(cleaned); err != nil || again != cleaned || strings.ContainsAny(cleaned, `;\`) ||
+			strings.Contains(cleaned, "//") || strings.Contains(cleaned+"/", "/../") {
+			t.Errorf("%q became %q, and then %q", path, cleaned, again)
+		}
+	})
+}

@@ -1,0 +1,127 @@
+// Package survey turns a policy's selectors into a few URLs whose verdicts
+// stand for those of all the others.
+package survey
+
+import (
+	"cmp"
+	"iter"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate"
+	"github.com/odexa-gateway/caddy-odexa/odexa"
+)
+
+// Judge asks the gate about one policy at one time.
+type Judge struct {
+	Gate   *gate.Gate
+	Policy *odexa.Policy
+	Now    time.Time
+}
+
+// Decide gives the verdict on a request for a target of the policy's origin.
+func (j *Judge) Decide(client *identity.Client, target *gate.Target) gate.Verdict {
+	return j.Gate.Decide(gate.Policy{Policy: j.Policy}, client, target, j.Now)
+}
+
+// Get gives the verdict on a GET of a path and query.
+func (j *Judge) Get(client *identity.Client, raw string) gate.Verdict {
+	target := gate.NewTarget(http.MethodGet, j.Policy.Origin, raw)
+	return j.Decide(client, &target)
+}
+
+// Passes reports whether a GET of a path and query is forwarded.
+func (j *Judge) Passes(client *identity.Client, raw string) bool {
+	v := j.Get(client, raw)
+	return !v.Refused()
+}
+
+// InForce reports whether the policy is within its time window.
+func (j *Judge) InForce() bool {
+	return !j.Now.Before(j.Policy.IssuedAt) && j.Now.Before(j.Policy.ExpiresAt)
+}
+
+// WhileInForce returns the judge at a time at which the policy's rules apply.
+func (j Judge) WhileInForce() *Judge {
+	if !j.InForce() {
+		j.Now = j.Policy.IssuedAt
+	}
+	return &j
+}
+
+// Genuine returns the client that a crawler is when its name is proved.
+func Genuine(crawler *registry.Crawler) *identity.Client {
+	client := identity.ForCrawler(crawler)
+	client.Proof, client.Bound = identity.Verified, true
+	return &client
+}
+
+// Declaring returns a client that is known only by its Odexa-Use header.
+func Declaring(op odexa.Operation) *identity.Client {
+	return &identity.Client{Agent: true, Declared: op}
+}
+
+// Place is a set of paths that the policy treats alike: one path or, with
+// Prefix, those in a directory that no narrower selector names.
+type Place struct {
+	Path   string
+	Prefix bool
+	// Sample is a path of the place.
+	Sample string
+}
+
+// Places lists the places of a policy, each after those that contain it. The
+// first is the directory "/".
+func Places(p *odexa.Policy) []Place {
+	places := []Place{{Path: "/", Prefix: true}}
+	named := map[string]bool{}
+	for _, resource := range p.Resources {
+		for _, selector := range resource.Selectors {
+			places = append(places, Place{Path: selector.Path, Prefix: selector.Prefix})
+			for segment := range strings.SplitSeq(selector.Path, "/") {
+				named[segment] = true
+			}
+		}
+	}
+	// Aliases fold letter case and suffixes, so the name has no letter or dot.
+	unnamed := "~"
+	for named[unnamed] {
+		unnamed += "~"
+	}
+	for i := range places {
+		place := &places[i]
+		if place.Sample = place.Path; place.Prefix {
+			place.Sample += unnamed
+		}
+	}
+	slices.SortFunc(places, func(a, b Place) int {
+		return cmp.Or(strings.Compare(a.Path, b.Path), len(b.Sample)-len(a.Sample))
+	})
+	return slices.Compact(places)
+}
+
+// Samples returns the Sample of each of a policy's selectors.
+func Samples(p *odexa.Policy) func(odexa.Selector) string {
+	unnamed := Places(p)[0].Sample[len("/"):]
+	return func(s odexa.Selector) string {
+		if s.Prefix {
+			return s.Path + unnamed
+		}
+		return s.Path
+	}
+}
+
+// EachPurpose yields the members of a set of purposes.
+func EachPurpose(purposes odexa.Purposes) iter.Seq[odexa.Purposes] {
+	return func(yield func(odexa.Purposes) bool) {
+		for _, purpose := range (odexa.Operation{Actions: odexa.Retrieve, Purposes: purposes}).Tuples() {
+			if !yield(purpose) {
+				return
+			}
+		}
+	}
+}

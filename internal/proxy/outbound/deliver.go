@@ -1,0 +1,100 @@
+package outbound
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dunglas/httpsfv"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/ledger"
+	"github.com/odexa-gateway/caddy-odexa/odexa"
+)
+
+// obligationsHeader lists the duties that come with a response.
+const obligationsHeader = "Odexa-Obligations"
+
+const (
+	// maxObligationsHeader is what HTTP clients can be relied on to accept in one header.
+	maxObligationsHeader = 8000
+	// maxFieldInteger is three million years of seconds. A policy may state 16
+	// digits, RFC 9651 allows 15, and some of its parsers stop at 14.
+	maxFieldInteger = 99_999_999_999_999
+)
+
+// Deliver writes the ledger line for a response, and adds our headers to it.
+// If it fails, the crawler must not get the response.
+func (f *Fetch) Deliver(status int, h http.Header) error {
+	v, op := &f.Verdict, f.declared()
+	entry := ledger.Entry{
+		Time: time.Now().UTC().Truncate(time.Second), Crawler: f.Client.Name, Method: f.method, URL: f.URL(), Status: status,
+		Outcome: string(v.Outcome), WouldRefuse: v.Detail, Actions: op.Actions.Words(), Purposes: op.Purposes.Words(),
+	}
+	if own, added := f.crawler.Operation, f.Client.Declared; op != own && op != added {
+		entry.Operations = []ledger.Operation{{Actions: own.Actions.Words(), Purposes: own.Purposes.Words()}, {Actions: added.Actions.Words(), Purposes: added.Purposes.Words()}}
+	}
+	if v.Policy != nil {
+		entry.PolicyID, entry.Revision, entry.Digest = v.Policy.ID, v.Policy.Revision, v.Policy.Digest()
+	}
+	obligations := v.Obligations()
+	entry.Owe(obligations)
+	if err := f.checker.Ledger.Append(&entry); err != nil {
+		return fmt.Errorf("%w: %w", errLedger, err)
+	}
+	f.Label(h)
+	if len(obligations) > 0 {
+		h[obligationsHeader] = []string{formatObligations(obligations)}
+	}
+	return nil
+}
+
+// Label adds the verdict to the headers of an answer.
+func (f *Fetch) Label(h http.Header) {
+	if f.Verdict.Outcome == noPolicy {
+		h[reply.DecisionHeader] = []string{string(noPolicy)}
+	} else {
+		reply.Decision(h, &f.Verdict, f.origin.URL)
+	}
+	if f.Verdict.Refused() && f.checker.Monitor {
+		h[reply.DecisionHeader][0] += ";monitored"
+	}
+}
+
+// formatObligations writes an RFC 9651 list: each obligation's type, with its
+// other members as parameters.
+func formatObligations(obligations []odexa.Obligation) string {
+	var list strings.Builder
+	var types odexa.Duties
+	for _, o := range obligations {
+		if types != 0 {
+			list.WriteString(", ")
+		}
+		types |= o.Type
+		seconds := strconv.FormatInt(min(o.Seconds, maxFieldInteger), 10)
+		switch o.Type {
+		case odexa.Attribution:
+			list.WriteString("attribution;name=" + fieldText(o.Name) + ";url=" + fieldText(o.URL))
+		case odexa.Retention:
+			list.WriteString("retention;max_seconds=" + seconds)
+		case odexa.ReportUsage:
+			list.WriteString("report_usage;endpoint=" + fieldText(o.URL) + ";deadline_seconds=" + seconds)
+		}
+	}
+	if list.Len() > maxObligationsHeader {
+		return strings.Join(types.Words(), ";see_ledger, ") + ";see_ledger"
+	}
+	return list.String()
+}
+
+// fieldText writes text as a String if it is printable ASCII, for which Go's
+// quoting is RFC 9651's, and otherwise as a Display String.
+func fieldText(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return strconv.Quote(text)
+	}
+	display, _ := httpsfv.Marshal(httpsfv.NewItem(httpsfv.DisplayString(text))) // any text is one
+	return display
+}

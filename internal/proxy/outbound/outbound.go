@@ -1,0 +1,139 @@
+// Package outbound holds a crawler to the policies of the origins that it
+// fetches from. The proxy and package crawler both take each request through
+// the same steps: Checker.Judge, then Fetch.Send, then Fetch.Deliver.
+package outbound
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/ledger"
+	"github.com/odexa-gateway/caddy-odexa/odexa"
+	"github.com/odexa-gateway/caddy-odexa/policycache"
+)
+
+const (
+	// defaultAbsenceTTL is how long an origin is taken to have no policy still.
+	defaultAbsenceTTL = time.Hour
+	defaultUserAgent  = "caddy-odexa"
+)
+
+// Memory is what a Checker learns about origins. It can outlive the Checker.
+type Memory struct {
+	policies *policycache.Cache
+	robots   *robotsCache
+}
+
+// NewMemory returns an empty Memory. An absenceTTL of zero means an hour.
+func NewMemory(absenceTTL time.Duration) *Memory {
+	return &Memory{policycache.New(policycache.Options{AbsenceTTL: cmp.Or(absenceTTL, defaultAbsenceTTL)}), newRobotsCache()}
+}
+
+// Options configures a Checker.
+type Options struct {
+	Network Network
+	Memory  *Memory
+	Records policycache.Records
+	Ledger  *ledger.File
+	// FollowRobots judges an origin that has no policy by its robots.txt.
+	FollowRobots bool
+	// Monitor records verdicts and acts on none.
+	Monitor bool
+	// UserAgent is sent when fetching policies and robots.txt.
+	UserAgent string
+	// Signer, if set, signs every request.
+	Signer *botauth.Signer
+}
+
+// Checker judges, sends and records fetches. It is safe for concurrent use.
+type Checker struct {
+	Options
+	gate      gate.Gate
+	transport *transport
+	policies  policycache.Source
+}
+
+// New returns a Checker.
+func New(options Options) *Checker {
+	options.UserAgent = cmp.Or(options.UserAgent, defaultUserAgent)
+	c := &Checker{Options: options, transport: newTransport(options.Network, options.Signer)}
+	c.policies = &policycache.Remote{
+		Cache: options.Memory.policies, Transport: decoding{c.transport}, UserAgent: options.UserAgent, Records: options.Records,
+	}
+	return c
+}
+
+// CloseIdleConnections closes the connections to origins that are not in use.
+func (c *Checker) CloseIdleConnections() { c.transport.CloseIdleConnections() }
+
+// Crawler is who fetches, and what for, in the operator's word.
+type Crawler struct {
+	// Name is its name in logs and the ledger. It may be empty.
+	Name string
+	// Authenticated marks a Name that a password proved.
+	Authenticated bool
+	// UserAgent names it to robots.txt, and in requests that have none.
+	UserAgent string
+	Operation odexa.Operation
+	// Grants holds a bearer token for each origin that it has an agreement with.
+	Grants map[string]string
+
+	token, use string
+	own        []odexa.Operation
+}
+
+// Compile checks the crawler and readies it for use. It must not change afterwards.
+func (c *Crawler) Compile() error {
+	if c.Operation.Actions&odexa.Retrieve == 0 || c.Operation.Purposes == 0 {
+		return errors.New("actions, which must include retrieve, and purposes are required")
+	}
+	if !httpguts.ValidHeaderFieldValue(c.UserAgent) {
+		return fmt.Errorf("the user agent %q has a control character", c.UserAgent)
+	}
+	grants := make(map[string]string, len(c.Grants))
+	for given, token := range c.Grants {
+		origin, err := odexa.ParseOrigin(strings.TrimSuffix(given, "/"))
+		if err != nil {
+			return fmt.Errorf("grant for %q: %w", given, err)
+		}
+		if token = strings.TrimSpace(token); token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			return fmt.Errorf("grant for %s: the token must be one word of ASCII", origin)
+		}
+		if grants[origin] != "" {
+			return fmt.Errorf("grant for %s: the origin is given in two spellings", origin)
+		}
+		grants[origin] = token
+	}
+	c.Grants, c.token, c.use = grants, productToken(c.UserAgent), identity.FormatUse(c.Operation)
+	c.Name, c.own = cmp.Or(c.Name, c.token), []odexa.Operation{c.Operation}
+	return nil
+}
+
+// client returns the crawler as the sender of one request. As at a site, the
+// request's own Odexa-Use adds an operation that is evaluated apart (Odexa §4).
+// It cannot add obligations, which would widen what is permitted.
+func (c *Crawler) client(header http.Header) identity.Client {
+	client := identity.Client{Agent: true, Name: c.Name, Own: c.own}
+	if client.Name == "" {
+		client.Name = productToken(header.Get("User-Agent"))
+	}
+	if c.Authenticated {
+		client.Proof = identity.Verified
+	} else if client.Name != "" {
+		client.Proof = identity.Claimed
+	}
+	if lines := header[identity.UseHeader]; len(lines) > 0 {
+		client.Declared, client.Fault = identity.ParseUse(lines)
+		client.Declared.Supported = c.Operation.Supported
+	}
+	return client
+}

@@ -1,0 +1,94 @@
+package outbound
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/base/alias"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
+)
+
+// Send asks the origin for the URL that was judged, with r's method, headers
+// and body, which it leaves as they are. It may be called more than once. The
+// response has none of the headers that are ours to write.
+func (f *Fetch) Send(r *http.Request) (*http.Response, error) {
+	out := &http.Request{Method: r.Method, URL: f.requestURL(), Header: f.requestHeader(r.Header)}
+	if r.Body != nil && r.Body != http.NoBody {
+		out.Body, out.GetBody, out.ContentLength = r.Body, r.GetBody, r.ContentLength
+	}
+	resp, err := f.checker.transport.RoundTrip(out.WithContext(r.Context()))
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode < http.StatusOK {
+		_ = resp.Body.Close() // it is the connection, which is of no further use
+		return nil, errSwitched
+	}
+	dropHopByHop(resp.Header)
+	for _, name := range [...]string{StatusHeader, reply.DecisionHeader, obligationsHeader, "Alt-Svc"} {
+		delete(resp.Header, name)
+	}
+	return resp, nil
+}
+
+// requestURL keeps net/url from spelling the path anew.
+func (f *Fetch) requestURL() *url.URL {
+	u := &url.URL{Scheme: "https", Host: f.origin.authority()}
+	u.Opaque, u.RawQuery, u.ForceQuery = strings.Cut(f.target, "?")
+	if strings.HasPrefix(u.Opaque, "//") { // as Opaque it would name a host
+		u.Path, _ = url.PathUnescape(u.Opaque) // net/http has parsed it once
+		u.RawPath, u.Opaque = u.Opaque, ""
+	}
+	return u
+}
+
+func (f *Fetch) requestHeader(given http.Header) http.Header {
+	h := make(http.Header, len(given)+2)
+	for name, values := range given {
+		if name = http.CanonicalHeaderKey(name); !revealsHop(name) {
+			h[name] = values
+		}
+	}
+	dropHopByHop(h)
+	alias.DropRerouting(h)
+	if len(h["User-Agent"]) == 0 {
+		h["User-Agent"] = []string{cmp.Or(f.crawler.UserAgent, f.checker.UserAgent)}
+	}
+	use := f.crawler.use
+	if op := f.declared(); op != f.crawler.Operation {
+		use = identity.FormatUse(op)
+	}
+	h[identity.UseHeader] = []string{use}
+	if f.Verdict.Agreement != nil {
+		h["Authorization"] = []string{"Bearer " + f.crawler.Grants[f.origin.URL]}
+	}
+	return h
+}
+
+// revealsHop reports whether a request header is for the proxy, or tells of the network behind it.
+func revealsHop(name string) bool {
+	name = http.CanonicalHeaderKey(strings.ReplaceAll(name, "_", "-")) // CGI reads the two alike
+	switch name {
+	case "Via", "Cdn-Loop", "X-Real-Ip", "X-Originating-Ip", "X-Remote-Ip", "X-Remote-Addr", "Cf-Connecting-Ip", "X-Envoy-External-Address", ":protocol":
+		return true
+	}
+	return strings.HasPrefix(strings.TrimPrefix(name, "X-"), "Proxy-") || strings.Contains(name, "Forwarded") || strings.HasSuffix(name, "Client-Ip")
+}
+
+// dropHopByHop removes the headers that are about one connection (RFC 9110 §7.6.1).
+func dropHopByHop(h http.Header) {
+	for _, line := range h["Connection"] {
+		for name := range strings.SplitSeq(line, ",") {
+			h.Del(strings.TrimSpace(name))
+		}
+	}
+	for name := range h {
+		switch name {
+		case "Connection", "Proxy-Connection", "Keep-Alive", "Proxy-Authenticate", "Te", "Trailer", "Transfer-Encoding", "Upgrade":
+			delete(h, name)
+		}
+	}
+}

@@ -1,0 +1,167 @@
+package forwardauth
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/base/alias"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate"
+	"github.com/odexa-gateway/caddy-odexa/internal/publisher/site"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/revision"
+	"github.com/odexa-gateway/caddy-odexa/odexa"
+)
+
+// Endpoint answers a trusted proxy's subrequests, and publishes the policy.
+type Endpoint struct {
+	Dialect Dialect
+	Guard   *site.Guard
+	// Origin, if set, is the canonical origin of every request.
+	Origin string
+	// Identify fills in the client of an exchange whose request is known.
+	Identify func(*http.Request, *exchange.Exchange)
+
+	refusals recentRefusals
+}
+
+// Serve answers a request from the proxy, and leaves the verdict in ex, which
+// comes with the client's address. An error says what the proxy left out; the
+// request has been answered then too.
+func (e *Endpoint) Serve(w http.ResponseWriter, r *http.Request, ex *exchange.Exchange) error {
+	e.locate(r, ex)
+	if e.wantsPolicy(r) {
+		e.publish(w, r, ex)
+		return nil
+	}
+	var noTarget, noMethod error
+	ex.Target, noTarget = e.Dialect.only(r.Header, e.Dialect.target)
+	ex.Method, noMethod = e.Dialect.only(r.Header, e.Dialect.method)
+	if noTarget != nil {
+		// Everyone is refused, or it could go unnoticed that clients name the URL which is judged.
+		ex.Verdict, ex.Monitored = invalid(nil, "The proxy did not say which request it asks about: "+noTarget.Error()+"."), e.Guard.Monitor
+	} else if e.judge(r, ex); noMethod != nil && ex.Client.Agent {
+		// The example in nginx's own manual sends no method. Readers need none.
+		ex.Verdict = gate.Unavailable(noMethod)
+	}
+	e.answer(w, r, ex)
+	return cmp.Or(noTarget, noMethod)
+}
+
+// wantsPolicy tells a request for the policy from a subrequest that happens to
+// have its path, whose 200 would let the client through to something else.
+func (e *Endpoint) wantsPolicy(r *http.Request) bool {
+	if path := r.URL.Path; path != odexa.PolicyPath && !strings.HasPrefix(path, revision.PathPrefix) {
+		return false
+	}
+	agrees := func(name, own string) bool {
+		return !slices.ContainsFunc(r.Header[name], func(line string) bool { return line != own })
+	}
+	return agrees(e.Dialect.target, r.RequestURI) && agrees(e.Dialect.method, r.Method)
+}
+
+func (e *Endpoint) publish(w http.ResponseWriter, r *http.Request, ex *exchange.Exchange) {
+	ex.Method, ex.Target = r.Method, r.RequestURI
+	if files := e.Guard.Files; files != nil && len(r.Header[forwardedHost])+len(r.Header[forwardedProto]) == 0 {
+		// The request names no site, as from a bare proxy_pass or a health check.
+		if written := files.Written(); len(written) == 1 {
+			ex.UseOrigin(written[0].Origin)
+		}
+	}
+	e.Identify(r, ex)
+	e.Guard.Judge(r, ex)
+	switch {
+	case e.Guard.Publish(w, r, ex):
+	case ex.Verdict.Refused() && !e.Guard.Monitor:
+		reply.Refuse(w, &ex.Verdict, ex.Origin)
+	default:
+		reply.NewProblem(http.StatusNotFound, "No such policy is published here.").Write(w)
+	}
+}
+
+// locate works out the public origin. Without one, agents get 503.
+func (e *Endpoint) locate(r *http.Request, ex *exchange.Exchange) {
+	if e.Origin != "" {
+		ex.UseOrigin(e.Origin)
+		return
+	}
+	var err error
+	if ex.Origin, err = e.origin(r); err == nil {
+		err = e.Dialect.requireHTTPS(r.Header)
+	}
+	if ex.Secure = err == nil; err != nil {
+		ex.OriginFault = fmt.Errorf("%w; mend the proxy's config, or set `origin`", err)
+	}
+}
+
+func (e *Endpoint) origin(r *http.Request) (string, error) {
+	// nginx always sets Host, but passes on a client's X-Forwarded-Host unless told otherwise.
+	if e.Dialect.nginx {
+		if origin := e.fileOrigin(r.Host); origin != "" {
+			return origin, nil
+		}
+		if len(r.Header[forwardedHost]) == 0 {
+			return exchange.HostOrigin(r.Host)
+		}
+	}
+	host, err := e.Dialect.only(r.Header, forwardedHost)
+	if err != nil {
+		return "https://" + r.Host, err
+	}
+	if origin := e.fileOrigin(host); origin != "" {
+		return origin, nil
+	}
+	return exchange.HostOrigin(host)
+}
+
+// fileOrigin returns the origin that a host names, if a policy file is for it.
+func (e *Endpoint) fileOrigin(host string) string {
+	if e.Guard.Files == nil {
+		return ""
+	}
+	host = strings.TrimSuffix(host, ":443")
+	for _, policy := range e.Guard.Files.Written() {
+		// Equal lengths keep out the letters beyond ASCII that fold to one within it.
+		if name := strings.TrimPrefix(policy.Origin, "https://"); len(name) == len(host) && strings.EqualFold(name, host) {
+			return policy.Origin
+		}
+	}
+	return ""
+}
+
+// judge adds to the site's verdict. Where `odexa` mends an agent's request on
+// its way to the upstream, a check can only refuse it.
+func (e *Endpoint) judge(r *http.Request, ex *exchange.Exchange) {
+	e.Identify(r, ex)
+	if ex.Client.Agent && asksUpgrade(r.Header) {
+		r.Header["Upgrade"] = []string{"websocket"}
+	}
+	e.Guard.Judge(r, ex)
+	switch v := &ex.Verdict; {
+	case !ex.Client.Agent || v.Refused():
+	case v.Open && v.URL.Query != "":
+		*v = invalid(v.Policy, "This resource is open to everyone only without a query, which could name another page.")
+	case reroutes(r.Header, ex):
+		*v = invalid(v.Policy, "The request has a header that makes some servers use another URL or method, such as X-Original-URL.")
+	}
+}
+
+// reroutes reports whether a request has a header that `odexa` would drop, and
+// drops it. Those in which proxies name the request are the proxy's to clear.
+func reroutes(h http.Header, ex *exchange.Exchange) bool {
+	delete(h, originalURI)
+	delete(h, forwardedURI)
+	if url := h["X-Original-Url"]; len(url) == 1 && strings.TrimPrefix(url[0], ex.Origin) == ex.Target {
+		delete(h, "X-Original-Url")
+	}
+	before := len(h)
+	alias.DropRerouting(h)
+	return len(h) < before
+}
+
+func invalid(policy *odexa.Policy, detail string) gate.Verdict {
+	return gate.Verdict{Outcome: gate.Outcome(odexa.InvalidRequest.String()), Status: http.StatusBadRequest, Detail: detail, Policy: policy}
+}

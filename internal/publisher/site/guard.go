@@ -1,0 +1,139 @@
+// Package site is the publisher's edge: it holds each request to its verdict,
+// and publishes the policy.
+package site
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/base/alias"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate"
+	"github.com/odexa-gateway/caddy-odexa/odexa"
+	"github.com/odexa-gateway/caddy-odexa/policycache"
+)
+
+// Guard governs one site.
+type Guard struct {
+	Gate     gate.Gate
+	Policies policycache.Source
+	// Files is Policies when the gateway is the publisher, and otherwise nil.
+	Files *policycache.Files
+	// Tokens is nil when no token proves an agreement.
+	Tokens *Tokens
+	// Monitor records verdicts and acts on none.
+	Monitor bool
+}
+
+// Next is the rest of the site's handlers.
+type Next func(http.ResponseWriter, *http.Request) error
+
+// Serve refuses a request or passes it to next, and leaves the verdict in ex.
+// It writes refusals itself, since an error route could serve the refused file.
+func (g *Guard) Serve(w http.ResponseWriter, r *http.Request, ex *exchange.Exchange, next Next) error {
+	g.Judge(r, ex)
+	if g.Publish(w, r, ex) {
+		return nil
+	}
+	if !ex.Verdict.Open && ex.Client.Agent && differs(r.URL, ex.URL.Path, hasQuery(ex.URL)) {
+		g.examine(r, ex, r.URL, "") // a rewrite ahead of us need not cost an upstream request
+	}
+	switch {
+	case g.Monitor:
+		defer g.newWriter(w, r, ex).examineRewrite()
+		return next(w, r)
+	case ex.Verdict.Refused():
+		reply.Refuse(w, &ex.Verdict, ex.Origin)
+		return nil
+	case g.governs(ex):
+		forwardCanonical(r, ex)
+	case ex.Caches.Mode == exchange.CacheOff && !ex.Verdict.Open:
+		return next(w, r)
+	}
+	return g.newWriter(w, r, ex).serve(next)
+}
+
+// governs reports whether the client may have only what was examined.
+func (g *Guard) governs(ex *exchange.Exchange) bool {
+	return ex.Client.Agent || g.Gate.RefuseUndeclared
+}
+
+// Judge leaves in ex the verdict on the request as the client sent it.
+func (g *Guard) Judge(r *http.Request, ex *exchange.Exchange) {
+	target := gate.NewTarget(ex.Method, ex.Origin, ex.Target)
+	target.Upgrade = ex.Client.Agent && alias.IsUpgrade(r.Header)
+	ex.Client.Agreement, ex.Client.TokenFault = nil, nil // another guard's keys are not ours
+	if g.Tokens != nil {
+		ex.Bearer = cmp.Or(g.Tokens.take(r.Header), ex.Bearer)
+	}
+	g.decide(r, ex, &target)
+	if ex.Included && !g.Gate.StrictAliases && ex.Verdict.Outcome == gate.Outcome(odexa.NoGrant.String()) {
+		// Like a rewritten URL, a part of a page that passed needs no grant of its own.
+		ex.Verdict = gate.Opened(&ex.Client, target.URL)
+	}
+	if ex.Caches.IgnoreVary && ex.Caches.Mode == exchange.CacheAuto {
+		ex.Caches.Restricted = g.restricted(ex, &target)
+	}
+}
+
+var errScheme = errors.New("the request did not arrive over HTTPS; if a proxy ends TLS, " +
+	"list it in trusted_proxies so that its X-Forwarded-Proto counts, or set `origin`")
+
+func (g *Guard) decide(r *http.Request, ex *exchange.Exchange, target *gate.Target) {
+	ex.Monitored = g.Monitor
+	var policy gate.Policy
+	switch {
+	case !gate.NeedsPolicy(&ex.Client, target):
+		ex.Verdict = g.Gate.Decide(policy, &ex.Client, target, time.Time{}) // no date is compared
+		return
+	case ex.OriginFault != nil:
+		policy.Err = ex.OriginFault
+	case !ex.Secure:
+		policy.Err = errScheme
+	default:
+		policy.Policy, policy.Err = g.Policies.Policy(r.Context(), ex.Origin)
+	}
+	ex.Verdict = g.Gate.Decide(policy, &ex.Client, target, time.Now())
+	if g.readToken(r, ex) {
+		ex.Verdict = g.Gate.Decide(policy, &ex.Client, target, time.Now())
+	}
+}
+
+// readToken checks the request's bearer token if the verdict turns on it, and
+// reports whether the verdict is then to be reached again.
+func (g *Guard) readToken(r *http.Request, ex *exchange.Exchange) bool {
+	client := &ex.Client
+	if !ex.Verdict.Unproved || g.Tokens == nil || ex.Bearer == "" || client.Agreement != nil || client.TokenFault != nil {
+		return false
+	}
+	client.Agreement, client.TokenFault = g.Tokens.verify(r.Context(), ex.Bearer, ex.Verdict.Policy)
+	g.Tokens.take(r.Header) // it may have turned out to be ours
+	return true
+}
+
+// restricted reports whether a visitor's URL may be closed to an agent that can fetch "/".
+func (g *Guard) restricted(ex *exchange.Exchange, target *gate.Target) bool {
+	if target.Fault != nil || ex.OriginFault != nil {
+		return true
+	}
+	policy, err := policycache.Peek(g.Policies, ex.Origin) // no visitor waits for a policy
+	return err != nil || policy.Stricter(target.URL, odexa.URL{Origin: ex.Origin, Path: "/"})
+}
+
+// forwardCanonical makes the upstream see the URL that was examined. It changes
+// the URL in place, so that later rewrites stay visible.
+func forwardCanonical(r *http.Request, ex *exchange.Exchange) {
+	alias.DropRerouting(r.Header)
+	canonical := ex.Verdict.URL
+	if ex.Verdict.Open && r.URL.RawQuery == ex.URL.RawQuery {
+		// A front controller could take a query as the name of any page.
+		r.URL.RawQuery, r.URL.ForceQuery, canonical.Query = "", false, ""
+	}
+	if r.URL.Path == ex.URL.Path && (r.URL.RawPath != "" || len(canonical.Path)+len(canonical.Query) != len(ex.Target)) {
+		r.URL.RawPath = canonical.Path
+		r.RequestURI = r.URL.RequestURI()
+	}
+}

@@ -1,0 +1,55 @@
+package site
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/revision"
+	"github.com/odexa-gateway/caddy-odexa/odexa"
+)
+
+// Publish answers a judged request for a policy file or one of its past
+// revisions, and reports whether it was one.
+func (g *Guard) Publish(w http.ResponseWriter, r *http.Request, ex *exchange.Exchange) bool {
+	path := ex.Verdict.URL.Path
+	past := strings.HasPrefix(path, revision.PathPrefix)
+	if g.Files == nil || path != odexa.PolicyPath && !past || ex.Method != http.MethodGet && ex.Method != http.MethodHead {
+		return false
+	}
+	policy, err := g.Files.Policy(r.Context(), ex.Origin)
+	if err != nil {
+		return false
+	}
+	if past {
+		if policy, err = g.Files.Revision(r.Context(), ex.Origin, path); errors.Is(err, fs.ErrNotExist) {
+			return false
+		} else if err != nil {
+			ex.Verdict = gate.Unavailable(err)
+			reply.Refuse(w, &ex.Verdict, ex.Origin)
+			return true
+		}
+	}
+	ex.Verdict = gate.Opened(&ex.Client, ex.Verdict.URL)
+	h := w.Header()
+	reply.Revalidate(h)
+	if past {
+		h.Set("Cache-Control", "max-age=31536000, immutable")
+	}
+	h.Set("Content-Type", "application/json")
+	h.Set("Content-Location", revision.Path(policy))
+	h.Set("Etag", `"`+policy.Digest()+`"`)
+	h.Set("Access-Control-Allow-Origin", "*")
+	if ex.Client.Agent {
+		reply.Decision(h, &ex.Verdict, ex.Origin)
+		reply.Private(h)
+	}
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(policy.Bytes()))
+	return true
+}

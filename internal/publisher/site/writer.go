@@ -1,0 +1,145 @@
+package site
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
+	"github.com/odexa-gateway/caddy-odexa/odexa"
+)
+
+var errRefused = errors.New("the response was refused by the Odexa policy")
+
+// writer acts just before the first byte of a response: it examines the URL
+// again if it was rewritten, and adds the verdict and cache headers.
+type writer struct {
+	http.ResponseWriter
+	guard   *Guard
+	request *http.Request
+	ex      *exchange.Exchange
+
+	// The URL that was last examined.
+	path     string
+	hasQuery bool
+
+	committed bool
+	before    reply.Snapshot
+}
+
+func (g *Guard) newWriter(w http.ResponseWriter, r *http.Request, ex *exchange.Exchange) *writer {
+	examined := r.URL
+	if ex.Verdict.Open {
+		examined = ex.URL // where an open path leads is judged with the answer's type
+	}
+	return &writer{ResponseWriter: w, guard: g, request: r, ex: ex, path: examined.Path, hasQuery: hasQuery(examined)}
+}
+
+func (w *writer) serve(next Next) (err error) {
+	if w.guard.governs(w.ex) {
+		w.before.Take(w.Header())
+	}
+	defer func() {
+		if !w.ex.Verdict.Refused() {
+			return
+		}
+		// A reverse proxy aborts the connection when a write fails, as ours have.
+		if p := recover(); p != nil && p != http.ErrAbortHandler { //nolint:errorlint // net/http compares it so
+			panic(p)
+		}
+		w.before.Restore(w.Header())
+		reply.Refuse(w.ResponseWriter, &w.ex.Verdict, w.ex.Origin)
+		err = nil
+	}()
+	err = next(w, w.request)
+	w.commit()
+	return err
+}
+
+// commit reports whether the response may go out.
+func (w *writer) commit() bool {
+	ex := w.ex
+	if !w.committed {
+		w.committed = true
+		w.examineRewrite()
+		h := w.Header()
+		if ex.Verdict.URL.Path == odexa.PolicyPath {
+			reply.Revalidate(h) // a cache would stretch the 300 s of Odexa §5
+		}
+		if w.guard.governs(ex) {
+			w.examineDelegation(h)
+		}
+		if ex.Client.Agent {
+			reply.Decision(h, &ex.Verdict, ex.Origin)
+		}
+		ex.MarkForCaches(h)
+	}
+	return !ex.Verdict.Refused()
+}
+
+// examineRewrite takes the request's current URL into the verdict.
+func (w *writer) examineRewrite() {
+	if u := w.request.URL; w.guard.governs(w.ex) && differs(u, w.path, w.hasQuery) {
+		w.guard.examine(w.request, w.ex, u, w.Header().Get("Content-Type"))
+	}
+}
+
+// examineDelegation covers an upstream that asks a proxy outside us to serve another URL.
+func (w *writer) examineDelegation(h http.Header) {
+	for _, location := range h["X-Accel-Redirect"] {
+		u, err := url.Parse(location)
+		if err != nil {
+			u = &url.URL{Path: location}
+		}
+		w.guard.examine(w.request, w.ex, u, h.Get("Content-Type"))
+	}
+}
+
+func (w *writer) WriteHeader(status int) {
+	if status < http.StatusOK {
+		// Early hints would speak of a response that may yet be refused.
+		if !w.guard.governs(w.ex) {
+			w.ResponseWriter.WriteHeader(status)
+		}
+	} else if w.commit() {
+		w.ResponseWriter.WriteHeader(status)
+	}
+}
+
+func (w *writer) Write(p []byte) (int, error) {
+	if !w.commit() {
+		return 0, errRefused
+	}
+	return w.ResponseWriter.Write(p)
+}
+
+// ReadFrom keeps sendfile within reach of a file server.
+func (w *writer) ReadFrom(r io.Reader) (int64, error) {
+	if !w.commit() {
+		return 0, errRefused
+	}
+	return io.Copy(w.ResponseWriter, r)
+}
+
+func (w *writer) FlushError() error {
+	if !w.commit() {
+		return errRefused
+	}
+	return http.NewResponseController(w.ResponseWriter).Flush()
+}
+
+func (w *writer) Flush() { _ = w.FlushError() }
+
+func (w *writer) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	if w.guard.governs(w.ex) {
+		return nil, nil, errRefused
+	}
+	return http.NewResponseController(w.ResponseWriter).Hijack()
+}
+
+// Unwrap is for deadlines. Every method that sends is defined above.
+func (w *writer) Unwrap() http.ResponseWriter { return w.ResponseWriter }
