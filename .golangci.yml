@@ -33,38 +33,38 @@ linters:
           deny: [&caddyhost {pkg: github.com/odexa-gateway/caddy-odexa/internal/caddyhost}]
         observe:
           files: ["**/internal/observe/**", "!$test"]
-          deny: [*caddyhost, &cli {pkg: github.com/odexa-gateway/caddy-odexa/internal/cli}]
+          deny: [*caddyhost, &cli {pkg: github.com/odexa-gateway/caddy-odexa/internal/cli$}, &commands {pkg: github.com/odexa-gateway/caddy-odexa/internal/cli/}]
         publisher:
           files: ["**/internal/publisher/**", "!$test"]
-          deny: [*caddyhost, *cli, &observe {pkg: github.com/odexa-gateway/caddy-odexa/internal/observe}]
+          deny: [*caddyhost, *cli, *commands, &observe {pkg: github.com/odexa-gateway/caddy-odexa/internal/observe}]
         proxy:
           files: ["**/internal/proxy/**", "!$test"]
-          deny: [*caddyhost, *cli, *observe, &publisher {pkg: github.com/odexa-gateway/caddy-odexa/internal/publisher}]
+          deny: [*caddyhost, *cli, *commands, *observe, &publisher {pkg: github.com/odexa-gateway/caddy-odexa/internal/publisher}]
         content:
           files: ["**/internal/content/**", "!$test"]
-          deny: [*caddyhost, *cli, *observe, *publisher, &proxy {pkg: github.com/odexa-gateway/caddy-odexa/internal/proxy}]
+          deny: [*caddyhost, *cli, *commands, *observe, *publisher, &proxy {pkg: github.com/odexa-gateway/caddy-odexa/internal/proxy}]
         exchange:
           files: ["**/internal/exchange/**", "!$test"]
-          deny: [*caddyhost, *cli, *observe, *publisher, *proxy, &content {pkg: github.com/odexa-gateway/caddy-odexa/internal/content}]
+          deny: [*caddyhost, *cli, *commands, *observe, *publisher, *proxy, &content {pkg: github.com/odexa-gateway/caddy-odexa/internal/content}]
         gate:
           files: ["**/internal/gate/**", "!$test"]
-          deny: [*caddyhost, *cli, *observe, *publisher, *proxy, *content, &exchange {pkg: github.com/odexa-gateway/caddy-odexa/internal/exchange}]
+          deny: [*caddyhost, *cli, *commands, *observe, *publisher, *proxy, *content, &exchange {pkg: github.com/odexa-gateway/caddy-odexa/internal/exchange}]
         signal:
           files: ["**/internal/signal/**", "!$test"]
-          deny: [*caddyhost, *cli, *observe, *publisher, *proxy, *content, *exchange, &gate {pkg: github.com/odexa-gateway/caddy-odexa/internal/gate}]
+          deny: [*caddyhost, *cli, *commands, *observe, *publisher, *proxy, *content, *exchange, &gate {pkg: github.com/odexa-gateway/caddy-odexa/internal/gate}]
         client:
           files: ["**/internal/client/**", "!$test"]
-          deny: [*caddyhost, *cli, *observe, *publisher, *proxy, *content, *exchange, *gate, &signal {pkg: github.com/odexa-gateway/caddy-odexa/internal/signal}]
+          deny: [*caddyhost, *cli, *commands, *observe, *publisher, *proxy, *content, *exchange, *gate, &signal {pkg: github.com/odexa-gateway/caddy-odexa/internal/signal}]
         record:
           files: ["**/internal/record/**", "!$test"]
-          deny: [*caddyhost, *cli, *observe, *publisher, *proxy, *content, *exchange, *gate, *signal, &client {pkg: github.com/odexa-gateway/caddy-odexa/internal/client}]
+          deny: [*caddyhost, *cli, *commands, *observe, *publisher, *proxy, *content, *exchange, *gate, *signal, &client {pkg: github.com/odexa-gateway/caddy-odexa/internal/client}]
         base:
           files: ["**/internal/base/**", "!$test"]
-          deny: [*caddyhost, *cli, *observe, *publisher, *proxy, *content, *exchange, *gate, *signal, *client, &record {pkg: github.com/odexa-gateway/caddy-odexa/internal/record}]
+          deny: [*caddyhost, *cli, *commands, *observe, *publisher, *proxy, *content, *exchange, *gate, *signal, *client, &record {pkg: github.com/odexa-gateway/caddy-odexa/internal/record}]
         # The libraries that implement the two specifications use only internal/base.
         specifications:
           files: ["**/odexa/*.go", "**/oar/**", "!$test"]
-          deny: [*caddyhost, *cli, *observe, *publisher, *proxy, *content, *exchange, *gate, *signal, *client, *record]
+          deny: [*caddyhost, *cli, *commands, *observe, *publisher, *proxy, *content, *exchange, *gate, *signal, *client, *record]
   exclusions:
     presets: [std-error-handling]
 formatters:
