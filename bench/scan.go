@@ -21,7 +21,7 @@ var detectors = []detect.Detector{must(secrets.New(secrets.Options{})), must(pii
 
 func findings(content *detect.Content) (n int) {
 	for _, detector := range detectors {
-		n += must(detector.Detect(context.Background(), content)).Spans.Len()
+		n += len(must(detector.Detect(context.Background(), content)).Spans)
 	}
 	return n
 }

@@ -59,7 +59,7 @@ func TestDetectorModules(t *testing.T) {
 		}
 		findings, err := d.Detect(t.Context(), &detect.Content{Text: []byte(text)})
 		var types []string
-		for span := range findings.Spans.All() {
+		for _, span := range findings.Spans {
 			types = append(types, span.Type)
 		}
 		if got := strings.Join(types, " "); got != want || err != nil {

@@ -85,10 +85,10 @@ func BenchmarkPlan(b *testing.B) {
 	for _, n := range []int32{1000, 1000000} {
 		b.Run(fmt.Sprint(n, " spans"), func(b *testing.B) {
 			result := Result{Transforms: []Mutation{mutation(Redact, "X", 0, 0), mutation(Redact, "Y", 0, 0)}}
-			result.Transforms[0].Spans, result.Transforms[1].Spans = detect.Spans{}, detect.Spans{}
+			result.Transforms[0].Spans, result.Transforms[1].Spans = nil, nil
 			for i := range n {
 				m := &result.Transforms[i%2]
-				m.Spans.Append(detect.Span{Range: detect.Range{Start: 10 * i, End: 10*i + 8}})
+				m.Spans = append(m.Spans, detect.Span{Range: detect.Range{Start: 10 * i, End: 10*i + 8}})
 			}
 			b.ReportAllocs()
 			for b.Loop() {

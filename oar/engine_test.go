@@ -111,7 +111,7 @@ func TestDetectorFactsAreLocal(t *testing.T) {
 		"E "+scans+"selector: {moderation_categories: [spam]}")
 	s := &subject{detected: func(o *Observations) error {
 		o.Report([]detect.Profile{detect.Secrets, detect.Moderation},
-			detect.Findings{Spans: detect.SpansOf(detect.Span{}), Moderation: map[string]float64{"hate": 0.9}})
+			detect.Findings{Spans: []detect.Span{{}}, Moderation: map[string]float64{"hate": 0.9}})
 		return nil
 	}}
 	if n := len(r.Selected(nil, "before", s)); n != 5 || len(s.asked) != 0 {

@@ -121,7 +121,7 @@ func (o *occurrence) fires(r *Rule) (bool, error) {
 
 // render reads what a firing rule's effect carries. That happens now, while
 // its detector's facts are in view and a failure can still go to on_error.
-func (o *occurrence) render(r *Rule) (rendered Copy, spans detect.Spans, err error) {
+func (o *occurrence) render(r *Rule) (rendered Copy, spans []detect.Span, err error) {
 	if r.Effect == EffectAllow {
 		return nil, spans, nil
 	}
@@ -150,6 +150,6 @@ func (o *occurrence) fail(r *Rule, cause error) {
 		o.see(none)
 	}
 	rendered, _ := named.copy.render(o.env) // omitted if it fails (OAR-COPY-11)
-	o.result.contribute(named, EffectBlock, rendered, detect.Spans{})
+	o.result.contribute(named, EffectBlock, rendered, nil)
 	o.result.Failed, o.result.Cause = r, cause
 }

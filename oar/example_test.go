@@ -53,7 +53,7 @@ transform: {action: redact, target: pii_entities}
 		Detectors: map[string]func(*reply, *oar.Observations) error{
 			"detector://phones": func(_ *reply, found *oar.Observations) error {
 				// A real detector would search the text.
-				found.Set("pii_entities", oar.Spans(detect.SpansOf(detect.Span{Range: detect.Range{Start: 5, End: 13}})))
+				found.Set("pii_entities", oar.Spans([]detect.Span{{Range: detect.Range{Start: 5, End: 13}}}))
 				return nil
 			},
 		},
@@ -101,7 +101,7 @@ func ExampleResult_Plan() {
 	const text = "Café: 555-0100."
 	result := oar.Result{Transforms: []oar.Mutation{{ // as Engine.Evaluate leaves it
 		Rule:  &oar.Rule{Transform: &oar.Transform{Action: oar.Redact, Target: "pii_entities"}},
-		Spans: detect.SpansOf(detect.Span{Range: detect.Range{Start: 7, End: 15}}),
+		Spans: []detect.Span{{Range: detect.Range{Start: 7, End: 15}}},
 	}}}
 	at := 0
 	for edit := range result.Plan(len(text)).Edits() {

@@ -72,14 +72,14 @@ func (r *Result) Plan(length int) Plan {
 
 // ordered returns the transform's spans that fall within the content, with
 // overlapping ones merged. An empty span overlaps nothing (OAR-OPS-23).
-func (m Mutation) ordered(length int) detect.Spans {
+func (m Mutation) ordered(length int) []detect.Span {
 	if m.Rule.Transform.Target == TargetContent {
 		return wholeContent
 	}
-	if m.Spans.Disjoint(length) {
+	if disjoint(m.Spans, length) {
 		return m.Spans
 	}
-	spans := slices.DeleteFunc(slices.Collect(m.Spans.All()), func(s detect.Span) bool { return s.Start < 0 || s.End < s.Start || int(s.End) > length })
+	spans := slices.DeleteFunc(slices.Clone(m.Spans), func(s detect.Span) bool { return s.Start < 0 || s.End < s.Start || int(s.End) > length })
 	slices.SortFunc(spans, func(a, b detect.Span) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End)) })
 	merged, open := spans[:0], none
 	for _, s := range spans {
@@ -95,11 +95,24 @@ func (m Mutation) ordered(length int) detect.Spans {
 	if m.Rule.Transform.Action == Annotate {
 		slices.SortFunc(merged, func(a, b detect.Span) int { return cmp.Compare(a.End, b.End) })
 	}
-	return detect.SpansOf(merged...)
+	return merged
+}
+
+// disjoint reports whether spans are as detectors usually give them: in order,
+// apart, not empty, and within the content.
+func disjoint(spans []detect.Span, length int) bool {
+	end := int32(0)
+	for _, s := range spans {
+		if s.Start < end || s.End <= s.Start {
+			return false
+		}
+		end = s.End
+	}
+	return int(end) <= length
 }
 
 // wholeContent stands for the target "content". Its edit gives it its extent.
-var wholeContent = detect.SpansOf(detect.Span{})
+var wholeContent = []detect.Span{{}}
 
 func (t *track) edit(r detect.Range) Edit {
 	e := Edit{int(r.Start), int(r.End), t.Rule, t.turn}
@@ -114,13 +127,13 @@ func (t *track) edit(r detect.Range) Edit {
 
 // claim adds the track's rewrites to rewritten, and skips those that it overlaps.
 func (t *track) claim(rewritten bitSet) {
-	for i, c := 0, t.Spans.Cursor(); c.Next(); i++ {
-		if e := t.edit(c.Range); rewritten.count(e.Start, e.End) == 0 {
+	for i, span := range t.Spans {
+		if e := t.edit(span.Range); rewritten.count(e.Start, e.End) == 0 {
 			rewritten.add(e.Start, e.End)
 			continue
 		}
 		if t.skipped == nil {
-			t.skipped = newBitSet(t.Spans.Len())
+			t.skipped = newBitSet(len(t.Spans))
 		}
 		t.skipped.add(i, i+1)
 	}
@@ -133,7 +146,7 @@ func (p Plan) Skips() iter.Seq[Skip] {
 			if t.skipped == nil {
 				continue
 			}
-			for i, span := range t.Spans.Backward() {
+			for i, span := range slices.Backward(t.Spans) {
 				if !t.skipped.has(i) {
 					continue
 				}
@@ -185,14 +198,13 @@ func (p Plan) Edits() iter.Seq[Edit] {
 // cursor is a track's next edit.
 type cursor struct {
 	Edit
-	spans detect.Cursor
-	read  int
+	read int
 }
 
 func (c *cursor) advance(t *track) bool {
-	for c.spans.Next() {
+	for c.read < len(t.Spans) {
 		if c.read++; !t.skipped.has(c.read - 1) {
-			c.Edit = t.edit(c.spans.Range)
+			c.Edit = t.edit(t.Spans[c.read-1].Range)
 			return true
 		}
 	}
@@ -206,7 +218,7 @@ func byOffset(a, b *cursor) int { return cmp.Or(a.Start-b.Start, b.End-a.End, a.
 func (p Plan) merged(yield func(Edit) bool) {
 	all, cursors := make([]cursor, len(p.tracks)), make([]*cursor, 0, len(p.tracks))
 	for i := range p.tracks {
-		if all[i].spans = p.tracks[i].Spans.Cursor(); all[i].advance(&p.tracks[i]) {
+		if all[i].advance(&p.tracks[i]) {
 			cursors = append(cursors, &all[i])
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 )
 
-func spansAt(offsets ...int32) (list detect.Spans) {
+func spansAt(offsets ...int32) (list []detect.Span) {
 	for pair := range slices.Chunk(offsets, 2) {
-		list.Append(detect.Span{Range: detect.Range{Start: pair[0], End: pair[1]}})
+		list = append(list, detect.Span{Range: detect.Range{Start: pair[0], End: pair[1]}})
 	}
 	return list
 }
@@ -90,10 +90,10 @@ func model(content string, transforms []Mutation) string {
 }
 
 func modelSpans(m Mutation, length int) (merged [][2]int) {
-	if m.Spans.Len() == 0 {
+	if len(m.Spans) == 0 {
 		return [][2]int{{0, length}}
 	}
-	for s := range m.Spans.All() {
+	for _, s := range m.Spans {
 		next := [2]int{int(s.Start), int(s.End)}
 		if next[1] > length {
 			continue

@@ -42,7 +42,7 @@ type Advisory struct {
 // its target held for that rule. Spans is empty when the target is the content.
 type Mutation struct {
 	Rule  *Rule
-	Spans detect.Spans
+	Spans []detect.Span
 }
 
 // Outcome is what became of a selected rule.
@@ -106,7 +106,7 @@ func emptied[T any](s []T) []T {
 // contribute adds the effect of an enforced rule. The first rule with the
 // highest effect names the decision (OAR-EVAL-6, OAR-EVAL-19), and lists that
 // belong to a lower effect are dropped (OAR-EVAL-20, OAR-OPS-17).
-func (r *Result) contribute(rule *Rule, effect Effect, rendered Copy, spans detect.Spans) {
+func (r *Result) contribute(rule *Rule, effect Effect, rendered Copy, spans []detect.Span) {
 	if effect.precedence() > r.Effect.precedence() {
 		r.Effect, r.Rule, r.Copy = effect, rule, rendered
 		r.Advisories, r.Transforms = r.Advisories[:0], emptied(r.Transforms)

@@ -37,19 +37,20 @@ func Map[V any](m map[string]V) Value { return expr.MapValue(expr.KeysOf[V](m)) 
 
 // Spans returns a list<map> whose members have the keys start, end and type.
 // The spans are not copied. Their unit is the host's choice: see Result.Plan.
-func Spans(spans detect.Spans) Value {
-	if spans.Len() == 0 {
+func Spans(spans []detect.Span) Value {
+	if len(spans) == 0 {
 		return expr.MapListValue(nil)
 	}
-	return expr.MapListValue(spanList{spans})
+	return expr.MapListValue(spanList(spans))
 }
 
 // Records returns a list<map> of decoded JSON objects. As a transform's target,
 // each needs integer start and end members (OAR-OPS-19).
 func Records(records []map[string]any) Value { return expr.MapListValue(recordList(records)) }
 
-type spanList struct{ detect.Spans }
+type spanList []detect.Span
 
+func (l spanList) Len() int       { return len(l) }
 func (spanList) At(int) expr.Keys { return spanKeys }
 
 var spanKeys = expr.KeysOf[struct{}]{"start": {}, "end": {}, "type": {}}
@@ -62,35 +63,33 @@ func (l recordList) At(i int) expr.Keys { return expr.KeysOf[any](l[i]) }
 var errMalformedSpan = errors.New("a span lacks integers with 0 <= start <= end (OAR-OPS-19)")
 
 // spansOf reads a transform's target.
-func spansOf(v *Value) (detect.Spans, error) {
+func spansOf(v *Value) ([]detect.Span, error) {
 	switch list := v.Maps().(type) {
 	case nil:
-		return detect.Spans{}, nil
+		return nil, nil
 	case spanList:
-		if !list.Disjoint(math.MaxInt32) {
-			for span := range list.All() {
-				if span.Start < 0 || span.Start > span.End {
-					return detect.Spans{}, errMalformedSpan
-				}
+		for _, span := range list {
+			if span.Start < 0 || span.Start > span.End {
+				return nil, errMalformedSpan
 			}
 		}
-		return list.Spans, nil
+		return list, nil
 	case recordList:
 		return list.spans()
 	}
-	return detect.Spans{}, errMalformedSpan
+	return nil, errMalformedSpan
 }
 
-func (l recordList) spans() (detect.Spans, error) {
-	var spans detect.Spans
+func (l recordList) spans() ([]detect.Span, error) {
+	var spans []detect.Span
 	for _, record := range l {
 		start, hasStart := wholeNumber(record["start"])
 		end, hasEnd := wholeNumber(record["end"])
 		if !hasStart || !hasEnd || start < 0 || start > end {
-			return detect.Spans{}, errMalformedSpan
+			return nil, errMalformedSpan
 		}
 		if end <= math.MaxInt32 { // anything longer is outside every content
-			spans.Append(detect.Span{Range: detect.Range{Start: int32(start), End: int32(end)}})
+			spans = append(spans, detect.Span{Range: detect.Range{Start: int32(start), End: int32(end)}})
 		}
 	}
 	return spans, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -88,7 +89,7 @@ var detectors = sync.OnceValue(func() []detect.Detector {
 func mask(text string) string {
 	for _, detector := range detectors() {
 		found, _ := detector.Detect(context.Background(), &detect.Content{Text: []byte(text)}) // these never fail
-		for _, span := range found.Spans.Backward() {
+		for _, span := range slices.Backward(found.Spans) {
 			text = text[:span.Start] + masked + text[span.End:]
 		}
 	}

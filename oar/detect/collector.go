@@ -2,115 +2,80 @@ package detect
 
 import (
 	"cmp"
-	"math"
+	"fmt"
 	"slices"
-
-	"github.com/odexa-gateway/caddy-odexa/internal/gamma"
 )
 
-// Collector gathers the spans that a detector finds in a few passes over a
-// content, and draws their memory on the content's Budget as they grow.
+// MaxSpans is the most spans that one detector may report for one Content.
+const MaxSpans = 1_000_000
+
+// ErrTooManySpans is the error of a detector that found more than MaxSpans spans.
+var ErrTooManySpans = fmt.Errorf("the content has more than %d findings", MaxSpans)
+
+// Collector gathers spans in any order and turns them into Findings. The zero
+// value is an empty collector.
 type Collector struct {
-	budget Budget
-	// latest is held back, since the next span may extend it.
-	latest Span
-	// Each run is in order. A span goes to the first that it can follow.
-	runs []Spans
-	err  error
+	spans []Span
+	full  bool
 }
 
 // Collector returns an empty collector for findings in c.
-func (c *Content) Collector() Collector { return Collector{budget: c.Budget} }
+func (c *Content) Collector() Collector { return Collector{} }
 
-// Add takes a span. An empty one is ignored.
+// Add appends a span. It ignores an empty one, and any beyond MaxSpans.
 func (c *Collector) Add(span Span) {
-	switch l := &c.latest; {
-	case span.End <= span.Start:
-	case l.Start <= span.Start && span.Start < l.End && span.Type == l.Type:
-		l.End = max(l.End, span.End)
-	default:
-		c.flush()
-		c.latest = span
-	}
-}
-
-func (c *Collector) flush() {
-	span := c.latest
-	if c.latest = (Span{}); span.End == span.Start || c.err != nil {
+	if span.End <= span.Start {
 		return
 	}
-	i := 0
-	for i < len(c.runs) && precedes(span.Range, c.runs[i].list.last.Range) {
-		i++
-	}
-	if i == len(c.runs) {
-		c.runs = append(c.runs, Spans{})
-	}
-	run := &c.runs[i]
-	before := run.Size()
-	if run.Append(span); c.budget != nil && run.Size() > before {
-		c.err = c.budget.Take(run.Size() - before)
-	}
-}
-
-// precedes orders ranges by their start, and then the longer first.
-func precedes(a, b Range) bool { return a.Start < b.Start || a.Start == b.Start && a.End > b.End }
-
-// Absorb takes over the spans of another collector, as if they were added now.
-func (c *Collector) Absorb(other Collector) {
-	c.flush()
-	other.flush()
-	c.runs, c.err = append(c.runs, other.runs...), cmp.Or(c.err, other.err)
-}
-
-// Findings ends the collection. It orders the spans and joins those that
-// overlap: the result has the type of its first part or, among equal spans, of
-// the one added first. It fails if the Budget refused memory.
-func (c *Collector) Findings() (Findings, error) {
-	switch c.flush(); {
-	case c.err != nil || len(c.runs) == 0:
-		return Findings{}, c.err
-	case len(c.runs) == 1 && c.runs[0].Disjoint(math.MaxInt32):
-		return Findings{Spans: c.runs[0]}, nil
-	}
-	var joined Spans
-	var open Span
-	c.drain(func(span Span) {
-		if span.Start < open.End {
-			open.End = max(open.End, span.End)
+	if n := len(c.spans); n > 0 {
+		// A run of overlapping matches counts as one finding.
+		last := &c.spans[n-1]
+		if last.Start <= span.Start && span.Start < last.End && span.Type == last.Type {
+			last.End = max(last.End, span.End)
 			return
 		}
-		if open.End > 0 {
-			joined.Append(open)
-		}
-		open = span
-	})
-	joined.Append(open)
-	return Findings{Spans: joined}, nil
+	}
+	if len(c.spans) == MaxSpans {
+		c.full = true
+		return
+	}
+	c.spans = append(c.spans, span)
 }
 
-// drain passes on the spans of all runs in order. It lets go of each chunk that
-// it has read, so that a copy takes no more memory than the runs gave up.
-func (c *Collector) drain(take func(Span)) {
-	cursors := make([]Cursor, len(c.runs))
-	for i, run := range c.runs {
-		cursors[i] = run.Cursor()
-		cursors[i].Next() // no run is empty
+// Full reports whether more than MaxSpans spans were added. Findings will then
+// fail, so the detector can stop searching.
+func (c *Collector) Full() bool { return c.full }
+
+// Absorb adds the spans of another collector, which must not be used afterwards.
+func (c *Collector) Absorb(other Collector) {
+	c.full = c.full || other.full
+	if len(c.spans) == 0 {
+		c.spans = other.spans
+		return
 	}
-	for len(cursors) > 0 {
-		first := 0
-		for i := range cursors {
-			if precedes(cursors[i].Range, cursors[first].Range) {
-				first = i
-			}
-		}
-		take(cursors[first].Span)
-		switch unread := cursors[first].chunks; {
-		case !cursors[first].Next():
-			cursors = slices.Delete(cursors, first, first+1)
-		case len(cursors[first].chunks) < len(unread):
-			unread[0] = gamma.List{}
+	for _, span := range other.spans {
+		c.Add(span)
+	}
+}
+
+// Findings sorts the spans and joins those that overlap. A joined span has the
+// type of the part that starts first, then of the longest, then of the one that
+// was added first. The error is ErrTooManySpans if the collector is full.
+func (c *Collector) Findings() (Findings, error) {
+	if c.full {
+		return Findings{}, ErrTooManySpans
+	}
+	slices.SortStableFunc(c.spans, func(a, b Span) int {
+		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End))
+	})
+	joined := c.spans[:0]
+	for _, span := range c.spans {
+		if last := len(joined) - 1; last >= 0 && span.Start < joined[last].End {
+			joined[last].End = max(joined[last].End, span.End)
+		} else {
+			joined = append(joined, span)
 		}
 	}
-	c.runs = nil
+	c.spans = joined
+	return Findings{Spans: joined}, nil
 }

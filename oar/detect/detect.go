@@ -37,16 +37,13 @@ type Content struct {
 	Seams []uint64
 	// Hidden lists, in order, the text that markup keeps from a person's
 	// sight, as spans of no type. It is nil for formats that cannot hide text.
-	Hidden func() Spans
+	Hidden func() []Span
 	// Heading returns what the format calls the value at an offset: the heading
 	// of its column, or the name of its XML element or attribute. It is exact
 	// for a value that goes on for HeadingStep-1 bytes, and may be nil.
 	Heading func(offset int) string
 	// Fields finds values by what the format calls them. It may be nil.
 	Fields Fields
-	// Budget is what a detector draws its memory on. When it returns, the host
-	// takes back all but that of its findings. Nil means no limit.
-	Budget Budget
 }
 
 // Fields gives the exact extent of the values that a format labels: by an XML
@@ -56,7 +53,7 @@ type Content struct {
 type Fields interface {
 	// Find reads the body again, and returns the values of the wanted names with
 	// their types, in the body's order. A value may be padded with white space.
-	Find(typeOf func(name []byte) string) Spans
+	Find(typeOf func(name []byte) string) []Span
 	// Declares reports at little cost whether an XML name or a CSV heading may be
 	// wanted. Every other name ends a line of Text, so a detector that has seen
 	// none there either need not call Find.
@@ -65,12 +62,6 @@ type Fields interface {
 	// columns begins at an offset, which the line before then does not label. The
 	// first call reads the body again.
 	StartsEntry(offset int) bool
-}
-
-// Budget is a host's limit on memory.
-type Budget interface {
-	// Take asks for n more bytes. A detector that is refused fails with the error.
-	Take(n int) error
 }
 
 // HeadingStep is the resolution, in bytes, of a Content's Heading.
@@ -83,8 +74,8 @@ func (c *Content) SeamAt(i int) bool {
 
 // Findings is what one detector observed in one Content.
 type Findings struct {
-	// Spans are ordered by Start.
-	Spans Spans
+	// Spans are ordered by Start. There are at most MaxSpans.
+	Spans []Span
 	// PromptInjection and Jailbreak are likelihoods between 0 and 1.
 	PromptInjection, Jailbreak float64
 	// Moderation holds a score between 0 and 1 for each category.

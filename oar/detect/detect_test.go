@@ -6,7 +6,6 @@ import (
 	"mime"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -34,8 +33,8 @@ func findBoth(tb testing.TB, c *detect.Content) []detect.Span {
 	for _, span := range append(detecttest.Spans(tb, credentials, c), detecttest.Spans(tb, personal, c)...) {
 		found.Add(span)
 	}
-	findings, _ := found.Findings() // there is no budget
-	return slices.Collect(findings.Spans.All())
+	findings, _ := found.Findings()
+	return findings.Spans
 }
 
 // Whatever values stand side by side, none survives a redaction, and the result is clean.

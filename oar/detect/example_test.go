@@ -17,7 +17,7 @@ func (badges) Profiles() []detect.Profile { return []detect.Profile{detect.PII} 
 func (badges) Repeatable() bool { return true }
 
 func (b badges) Detect(_ context.Context, content *detect.Content) (detect.Findings, error) {
-	found := content.Collector() // it orders the spans, and keeps to the host's memory budget
+	found := content.Collector() // it orders the spans, and keeps to detect.MaxSpans
 	for at := 0; ; {
 		match := b.shape.FindIndex(content.Text[at:])
 		if match == nil {
@@ -39,7 +39,7 @@ func ExampleDetector() {
 		fmt.Println(err)
 		return
 	}
-	for span := range findings.Spans.All() {
+	for _, span := range findings.Spans {
 		fmt.Println(span.Type, span.Start, span.End)
 	}
 	// Output:

@@ -29,7 +29,6 @@ type document struct {
 
 	view *view.View
 	runs []run
-	tab  tab
 	// volatile is set once a detector has run whose findings may not repeat.
 	volatile bool
 }
@@ -47,10 +46,13 @@ type findings struct {
 	counts map[string]int
 }
 
+// spanSize is the size of a detect.Span in bytes.
+const spanSize = 24
+
 var noFindings = &findings{}
 
 func (f *findings) size() int {
-	return f.Spans.Size() + (len(f.counts)+len(f.Moderation))*entryOverhead
+	return cap(f.Spans)*spanSize + (len(f.counts)+len(f.Moderation))*entryOverhead
 }
 
 func (d *document) sum() body.Checksum {
@@ -169,36 +171,18 @@ func (d *document) detect(ctx context.Context, by *detector) (*findings, error) 
 		return noFindings, err
 	}
 	found, content := &findings{}, v.Content()
-	d.tab = tab{budget: content.Budget}
-	content.Budget = &d.tab
 	found.Findings, err = by.Detect(ctx, content)
-	content.Budget = d.tab.budget
 	if err = cmp.Or(err, v.Err()); err != nil {
-		d.Return(d.tab.drawn)
 		return noFindings, err
 	}
-	if found.Spans.Len() > 0 {
+	if len(found.Spans) > detect.MaxSpans {
+		return noFindings, detect.ErrTooManySpans
+	}
+	if len(found.Spans) > 0 {
 		found.counts = map[string]int{}
-		for span := range found.Spans.All() {
+		for _, span := range found.Spans {
 			found.counts[span.Type]++
 		}
 	}
-	// Only the findings outlast the detector, which may have drawn more than that, or nothing.
-	owed := found.size() - d.tab.drawn
-	d.Return(-owed)
-	return found, d.Take(max(owed, 0))
-}
-
-// tab counts what one detector draws.
-type tab struct {
-	budget detect.Budget
-	drawn  int
-}
-
-func (t *tab) Take(n int) error {
-	err := t.budget.Take(n)
-	if err == nil {
-		t.drawn += n
-	}
-	return err
+	return found, d.Take(found.size())
 }

@@ -66,7 +66,7 @@ func (c *counting) Detect(context.Context, *detect.Content) (detect.Findings, er
 	if !c.repeatable {
 		start = int32(c.runs)
 	}
-	return detect.Findings{Spans: detect.SpansOf(detect.Span{Range: detect.Range{Start: start, End: start + 1}, Type: "byte"})}, nil
+	return detect.Findings{Spans: []detect.Span{{Range: detect.Range{Start: start, End: start + 1}, Type: "byte"}}}, nil
 }
 
 func TestOnlyRepeatableFindingsAreCached(t *testing.T) {
@@ -148,14 +148,14 @@ func TestCacheIsBoundedByBytes(t *testing.T) {
 
 func TestSubtractLeavesExactlyTheRest(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	draw := func() (spans detect.Spans) {
+	draw := func() (spans []detect.Span) {
 		for start := random.Int32N(9); start < 50; start += random.Int32N(12) {
-			spans.Append(detect.Span{Range: detect.Range{Start: start, End: start + 1 + random.Int32N(9)}})
+			spans = append(spans, detect.Span{Range: detect.Range{Start: start, End: start + 1 + random.Int32N(9)}})
 		}
 		return spans
 	}
-	mask := func(spans detect.Spans) (bits uint64) {
-		for s := range spans.All() {
+	mask := func(spans []detect.Span) (bits uint64) {
+		for _, s := range spans {
 			bits |= 1<<s.End - 1<<s.Start
 		}
 		return bits

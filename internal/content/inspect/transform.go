@@ -83,13 +83,10 @@ func (d *document) splice(result *oar.Result) (view.Patch, error) {
 	length := len(v.Content().Text)
 	edits := 0
 	for _, m := range result.Transforms {
-		edits += m.Spans.Len()
+		edits += len(m.Spans)
 	}
 	v.DropText(edits)
 	defer d.releaseView()
-	if err := d.Take(planSize(result.Transforms, length)); err != nil {
-		return view.Patch{}, err
-	}
 	plan, err := planEdits(result, length)
 	if err != nil {
 		return view.Patch{}, err

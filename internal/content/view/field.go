@@ -14,13 +14,13 @@ type fields View
 // A fieldSearch takes the place of labels in a run that follows names.
 type fieldSearch struct {
 	typeOf func(name []byte) string
-	found  detect.Spans
+	found  []detect.Span
 	// entries, if it is not nil, gets a bit for each offset at which one begins.
 	entries []uint64
 }
 
 // Find implements [detect.Fields].
-func (f *fields) Find(typeOf func(name []byte) string) detect.Spans {
+func (f *fields) Find(typeOf func(name []byte) string) []detect.Span {
 	search := &fieldSearch{typeOf: typeOf}
 	(*View)(f).followNames(search)
 	return search.found
@@ -56,9 +56,8 @@ func (h *headings) addField(w *stream, id uint16, from int) {
 	if w.n == w.lineStart {
 		end-- // a separator
 	}
-	if before := found.Size(); id != 0 && end > from && h.owner.err == nil {
-		found.Append(detect.Span{Range: detect.Range{Start: int32(h.offsetIn(w, from)), End: int32(h.offsetIn(w, end))}, Type: h.names[id]})
-		h.owner.take(found.Size() - before)
+	if id != 0 && end > from && h.owner.err == nil {
+		*found = append(*found, detect.Span{Range: detect.Range{Start: int32(h.offsetIn(w, from)), End: int32(h.offsetIn(w, end))}, Type: h.names[id]})
 	}
 }
 

@@ -37,7 +37,7 @@ func TestFields(t *testing.T) {
 		}
 		c := v.Content()
 		var values, keys []string
-		for field := range c.Fields.Find(onlyK).All() {
+		for _, field := range c.Fields.Find(onlyK) {
 			values = append(values, field.Type+"="+string(c.Text[field.Start:field.End]))
 		}
 		for i := range c.Text {

@@ -254,7 +254,7 @@ func edit(t *testing.T, f Format, doc string, choose func(*View) []Edit) (string
 	}
 	if hidden := v.Content().Hidden; hidden != nil {
 		at := int32(0)
-		for r := range hidden().All() {
+		for _, r := range hidden() {
 			if r.Start < at || r.End <= r.Start || int(r.End) > len(v.Content().Text) {
 				t.Fatalf("%q: hidden range %v", doc, r)
 			}

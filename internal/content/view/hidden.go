@@ -21,7 +21,7 @@ type hiddenState struct {
 	tooDeep  int
 	hiddenAt int // the index in open of the outermost hidden element, or -1
 	start    int // where its text begins
-	spans    detect.Spans
+	spans    []detect.Span
 }
 
 type openElement struct {
@@ -31,7 +31,7 @@ type openElement struct {
 
 // hidden implements detect.Content.Hidden. The first call scans the body again,
 // following its elements.
-func (v *View) hidden() detect.Spans {
+func (v *View) hidden() []detect.Span {
 	if v.hiddenText == nil {
 		s, state := v.scanner, &hiddenState{hiddenAt: -1}
 		overwritten := v.source.overwritten()
@@ -128,9 +128,8 @@ func (s *scanner) closeElements(n int) {
 		if end == s.main.lineStart {
 			end-- // a separator
 		}
-		if before := h.spans.Size(); end > h.start && s.owner.err == nil {
-			h.spans.Append(detect.Span{Range: detect.Range{Start: int32(h.start), End: int32(end)}})
-			s.owner.take(h.spans.Size() - before)
+		if end > h.start && s.owner.err == nil {
+			h.spans = append(h.spans, detect.Span{Range: detect.Range{Start: int32(h.start), End: int32(end)}})
 		}
 		h.hiddenAt = -1
 	}

@@ -43,7 +43,7 @@ func TestStylePropertyLimit(t *testing.T) {
 			fmt.Fprintf(&style, "p%d:0;", i)
 		}
 		c := mustView(t, Type{Format: HTML}, `<i style="`+style.String()+`display:none">a</i>`).Content()
-		if got := c.Hidden().Len(); got != want {
+		if got := len(c.Hidden()); got != want {
 			t.Errorf("%d properties: %d hidden runs", properties, got)
 		}
 	}
@@ -93,7 +93,7 @@ func TestSniffLimit(t *testing.T) {
 func TestHiddenDepthLimit(t *testing.T) {
 	for depth, want := range map[int]int32{maxOpenElements: 1, maxOpenElements + 1: 2} {
 		c := mustView(t, Type{Format: HTML}, strings.Repeat("<i>", depth-2)+"<b hidden><u>a</b>b").Content()
-		if got := slices.Collect(c.Hidden().All()); len(got) != 1 || got[0].End != want {
+		if got := c.Hidden(); len(got) != 1 || got[0].End != want {
 			t.Errorf("%d levels: got %v", depth, got)
 		}
 	}
@@ -118,7 +118,7 @@ func TestLongStyle(t *testing.T) {
 			"a:~;disp&#108;ay:/*;*/none": 1, "display:^^^none": 1, "display:none;a:~~~": 1, "a:b;/*~~;display:none;*/": 0,
 		} {
 			value := strings.NewReplacer("~", strings.Repeat("a", pad), "^", strings.Repeat(" ", pad)).Replace(style)
-			if got := mustView(t, Type{Format: HTML}, `<i style="`+value+`">a</i>`).Content().Hidden().Len(); got != want {
+			if got := len(mustView(t, Type{Format: HTML}, `<i style="`+value+`">a</i>`).Content().Hidden()); got != want {
 				t.Errorf("%q with %d bytes: %d hidden runs", style, pad, got)
 			}
 		}

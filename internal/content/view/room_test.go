@@ -18,7 +18,7 @@ func describe(v *View) string {
 	c := v.Content()
 	var b strings.Builder
 	if c.Hidden != nil {
-		b.WriteString(c.Hidden().String())
+		fmt.Fprint(&b, c.Hidden())
 	}
 	for i := 0; c.Heading != nil && i < len(c.Text); i += 5 {
 		b.WriteString(c.Heading(i) + "|")
@@ -26,7 +26,7 @@ func describe(v *View) string {
 	if c.Fields != nil {
 		all := func(name []byte) string { return string(name) }
 		fmt.Fprint(&b, c.Fields.Declares(all))
-		for field := range c.Fields.Find(all).All() {
+		for _, field := range c.Fields.Find(all) {
 			fmt.Fprint(&b, field, c.Text[field.End-1], c.Fields.StartsEntry(int(field.Start)), c.Fields.StartsEntry(int(field.End)))
 		}
 	}

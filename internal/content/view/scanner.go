@@ -42,7 +42,7 @@ type scanner struct {
 	headings *headings    // set while following names
 	owner    *View
 	// These serve the owner's Content, and are made once.
-	hiddenFunc  func() detect.Spans
+	hiddenFunc  func() []detect.Span
 	headingFunc func(offset int) string
 
 	declared nameSet
@@ -71,7 +71,7 @@ const maxNesting = 4
 
 var scanners = sync.Pool{New: func() any {
 	s := new(scanner)
-	s.hiddenFunc = func() detect.Spans { return s.owner.hidden() }
+	s.hiddenFunc = func() []detect.Span { return s.owner.hidden() }
 	s.headingFunc = func(offset int) string { return s.owner.heading(offset) }
 	return s
 }}

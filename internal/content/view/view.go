@@ -45,7 +45,7 @@ type View struct {
 	hasKeys bool
 	// These are nil until they have been looked for.
 	headings   *headings
-	hiddenText *detect.Spans
+	hiddenText *[]detect.Span
 	entries    []uint64
 
 	account Account
@@ -95,7 +95,7 @@ func open(account Account, format Format, src source, lead int) (v *View, err er
 		}
 	}
 	v = views.Get().(*View)
-	v.format, v.source, v.account, v.content.Budget = format, src, account, account
+	v.format, v.source, v.account = format, src, account
 	if format == Plain && !hasEscapedLink(src.text) {
 		v.content.Text = src.text
 		v.mainLen, v.textLen, v.noteAt = len(src.text), len(src.text), len(src.text)

@@ -303,7 +303,7 @@ func TestHidden(t *testing.T) {
 	for _, tt := range tests {
 		c := mustView(t, Type{Format: HTML}, tt.body).Content()
 		var got []string
-		for r := range c.Hidden().All() {
+		for _, r := range c.Hidden() {
 			got = append(got, string(c.Text[r.Start:r.End]))
 		}
 		if !slices.Equal(got, tt.want) {

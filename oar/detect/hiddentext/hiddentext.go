@@ -49,17 +49,17 @@ func (*Detector) Profiles() []detect.Profile { return nil }
 // Repeatable implements [detect.Detector].
 func (*Detector) Repeatable() bool { return true }
 
-// Detect implements [detect.Detector]. Its spans do not overlap, and only the content's Budget can make it fail.
+// Detect implements [detect.Detector]. Its spans do not overlap, and it fails only past [detect.MaxSpans].
 func (d *Detector) Detect(_ context.Context, content *detect.Content) (detect.Findings, error) {
 	found := content.Collector()
 	if d.wanted[HiddenElement] && content.Hidden != nil {
-		for r := range content.Hidden().All() {
+		for _, r := range content.Hidden() {
 			if text := bytes.TrimSpace(content.Text[r.Start:r.End]); len(text) > 0 && string(text) != scan.Marker {
 				found.Add(detect.Span{Range: r.Range, Type: HiddenElement})
 			}
 		}
 	}
-	for text, at := content.Text, 0; at < len(text); {
+	for text, at := content.Text, 0; at < len(text) && !found.Full(); {
 		start := cannotStart.Skip(text, at, len(text))
 		end, kind := invisibleRun(text, start)
 		if d.wanted[kind] {

@@ -28,8 +28,8 @@ func TestCharacters(t *testing.T) {
 func TestElements(t *testing.T) {
 	content := &detect.Content{
 		Text: []byte("seen obey\u200b\u200b \n [REDACTED]"),
-		Hidden: func() detect.Spans {
-			return detect.SpansOf(scan.Span(5, 15, ""), scan.Span(16, 17, ""), scan.Span(18, 28, ""))
+		Hidden: func() []detect.Span {
+			return []detect.Span{scan.Span(5, 15, ""), scan.Span(16, 17, ""), scan.Span(18, 28, "")}
 		},
 	}
 	for _, test := range []struct {

@@ -82,7 +82,7 @@ func (e *expression) find(c *detect.Content) (detect.Collector, error) {
 	m, found := newMachine(e, c), c.Collector()
 	for at := 0; m.steps <= maxPasses*len(c.Text)+spareSteps; {
 		match, end := m.search(at)
-		if end < 0 {
+		if end < 0 || found.Full() {
 			return found, nil
 		}
 		add(&found, c.Text, int(match.start), int(match.end), e.kind)

@@ -17,7 +17,6 @@ import (
 
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
-	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/detecttest"
 )
 
 // A service stands in for the network, and returns the body of its reply.
@@ -116,17 +115,6 @@ func TestRequestIsNotACopyAndEndsWithTheCall(t *testing.T) {
 	}
 	if n, _ := io.Copy(io.Discard, body); n > 0 {
 		t.Errorf("%d more bytes could be read", n)
-	}
-}
-
-func TestReplyKeepsToTheBudget(t *testing.T) {
-	const span = `{"start":0,"end":1,"type":"a"}`
-	reply := `{"spans":[` + strings.Repeat(span+",", 999) + span + "]}"
-	for given, want := range map[detecttest.Allowance]error{3 * detecttest.Allowance(len(reply)): nil, detecttest.Allowance(len(reply)): detecttest.ErrSpent} {
-		found, err := replying(reply).detect(t, &detect.Content{Text: []byte("a"), Budget: &given})
-		if !errors.Is(err, want) || err == nil && found.Spans.Len() != 1000 {
-			t.Errorf("%d spans, %v; want %v", found.Spans.Len(), err, want)
-		}
 	}
 }
 

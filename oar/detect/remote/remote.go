@@ -133,7 +133,7 @@ func (d *Detector) exchange(ctx context.Context, content *detect.Content) (findi
 	if response.StatusCode != http.StatusOK {
 		return findings, fmt.Errorf("status %d, not 200", response.StatusCode)
 	}
-	m := &meter{body: http.MaxBytesReader(nil, response.Body, d.options.MaxReply), budget: content.Budget}
+	m := &meter{body: http.MaxBytesReader(nil, response.Body, d.options.MaxReply)}
 	findings, err = readReply(m, content.Text, d.options.Profiles)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](m.failure); tooLarge {
 		return findings, fmt.Errorf("the reply is over the limit of %d bytes", d.options.MaxReply)
@@ -141,7 +141,7 @@ func (d *Detector) exchange(ctx context.Context, content *detect.Content) (findi
 	if m.failure != nil {
 		return findings, safeCause(ctx, m.failure)
 	}
-	return findings, cmp.Or(m.refusal, err)
+	return findings, err
 }
 
 func (d *Detector) post(ctx context.Context, body *requestBody) (*http.Response, error) {

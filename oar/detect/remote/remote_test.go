@@ -48,10 +48,10 @@ func TestExchange(t *testing.T) {
 			"prompt_injection_score":0.25,"jailbreak_score":0,"moderation":{"hate/threatening":1}}`)
 	})
 	want := detect.Findings{
-		Spans: detect.SpansOf(
-			detect.Span{Range: detect.Range{Start: 6, End: 10}, Type: "name"},
-			detect.Span{Range: detect.Range{Start: 11, End: 13}, Type: "surname"},
-		),
+		Spans: []detect.Span{
+			{Range: detect.Range{Start: 6, End: 10}, Type: "name"},
+			{Range: detect.Range{Start: 11, End: 13}, Type: "surname"},
+		},
 		PromptInjection: 0.25, Moderation: map[string]float64{"hate/threatening": 1},
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {

@@ -18,11 +18,6 @@ import (
 const (
 	// maxName is the most bytes in a span's type or a category's name.
 	maxName = 64
-	// replyCost is how much memory a byte of a reply may come to need, while its
-	// longest token is buffered or its spans are put in order.
-	replyCost = 2
-	// nameCost is about what maps and lists spend on a type or a category.
-	nameCost = 128
 )
 
 var errShape = errors.New("the reply is not one JSON object with members of the contract's types")
@@ -41,19 +36,10 @@ type span struct {
 	Type  string `json:"type"`
 }
 
-// meter draws the memory of a reply on a budget as the reply is read.
+// meter remembers why reading a reply failed.
 type meter struct {
-	body   io.Reader
-	budget detect.Budget
-	// refusal is the budget's, and failure the body's.
-	refusal, failure error
-}
-
-func (m *meter) take(n int) error {
-	if m.budget != nil && m.refusal == nil {
-		m.refusal = m.budget.Take(n)
-	}
-	return m.refusal
+	body    io.Reader
+	failure error
 }
 
 func (m *meter) Read(p []byte) (int, error) {
@@ -61,12 +47,11 @@ func (m *meter) Read(p []byte) (int, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		m.failure = err
 	}
-	return n, cmp.Or(m.take(replyCost*n), err)
+	return n, err
 }
 
 // A spanList packs the spans of a reply as they arrive.
 type spanList struct {
-	meter   *meter
 	present bool
 	spans   []packedSpan
 	types   []string
@@ -101,6 +86,9 @@ func (l *spanList) add(s *span) error {
 	if s.Start == nil || s.End == nil || *s.Start < 0 || *s.Start > *s.End {
 		return fmt.Errorf("spans[%d] needs a start and an end with 0 <= start <= end (OAR-OPS-19)", len(l.spans))
 	}
+	if len(l.spans) == detect.MaxSpans {
+		return detect.ErrTooManySpans
+	}
 	kind, known := l.index[s.Type]
 	if !known {
 		if err := checkName("its type", s.Type); err != nil {
@@ -108,7 +96,6 @@ func (l *spanList) add(s *span) error {
 		}
 		kind = int32(len(l.types))
 		l.types, l.index[s.Type] = append(l.types, s.Type), kind
-		_ = l.meter.take(nameCost) // the next read fails
 	}
 	l.spans = append(l.spans, packedSpan{*s.Start, *s.End, kind})
 	return nil
@@ -116,8 +103,8 @@ func (l *spanList) add(s *span) error {
 
 // readReply decodes a reply as it arrives. After an error, the meter may know its cause.
 func readReply(m *meter, text []byte, profiles []detect.Profile) (findings detect.Findings, err error) {
-	r := reply{Spans: spanList{meter: m}}
-	if json.UnmarshalRead(m, &r) != nil || m.take(nameCost*len(r.Moderation)) != nil {
+	var r reply
+	if json.UnmarshalRead(m, &r) != nil {
 		return findings, errShape
 	}
 	if len(profiles) == 0 {
@@ -172,7 +159,7 @@ func checkName(what, name string) error {
 }
 
 // inBytes returns the spans in order, with offsets that count bytes.
-func (l *spanList) inBytes(text []byte) (spans detect.Spans, err error) {
+func (l *spanList) inBytes(text []byte) (spans []detect.Span, err error) {
 	if !l.present {
 		return spans, errors.New("the reply has no spans array")
 	}
@@ -193,7 +180,7 @@ func (l *spanList) inBytes(text []byte) (spans detect.Spans, err error) {
 	starts := walk{text: text}
 	for _, s := range l.spans {
 		starts.to(s.start)
-		spans.Append(scan.Span(starts.at, int(s.end), l.types[s.kind]))
+		spans = append(spans, scan.Span(starts.at, int(s.end), l.types[s.kind]))
 	}
 	return spans, nil
 }

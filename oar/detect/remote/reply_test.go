@@ -21,7 +21,7 @@ func FuzzReply(f *testing.F) {
 			t.Fatalf("%s: a score of %v", reply, found.Jailbreak)
 		}
 		var last int32
-		for span := range found.Spans.All() {
+		for _, span := range found.Spans {
 			if span.Start < last || !utf8.ValidString(text[span.Start:span.End]) {
 				t.Fatalf("%s in %q: got %v", reply, text, found.Spans)
 			}

@@ -61,7 +61,7 @@ func (s *search) labelledFields() {
 	if fields == nil || !s.wanted[assignment] || !s.sawName && !fields.Declares(fieldType) {
 		return
 	}
-	for field := range fields.Find(fieldType).All() {
+	for _, field := range fields.Find(fieldType) {
 		s.reportField(int(field.Start), int(field.End), nameKind(field.Type))
 	}
 }

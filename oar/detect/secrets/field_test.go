@@ -127,9 +127,9 @@ type readOnce struct {
 	*testing.T
 }
 
-func (r readOnce) Find(func([]byte) string) detect.Spans {
+func (r readOnce) Find(func([]byte) string) []detect.Span {
 	r.Error("fields were asked for")
-	return detect.Spans{}
+	return nil
 }
 
 func (r readOnce) StartsEntry(int) bool {

@@ -4,7 +4,6 @@ package detecttest
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -34,7 +33,7 @@ func Spans(tb testing.TB, d detect.Detector, c *detect.Content) []detect.Span {
 		tb.Fatal(err)
 	}
 	previous := int32(0)
-	for span := range findings.Spans.All() {
+	for _, span := range findings.Spans {
 		if span.Start < previous || span.End <= span.Start || int(span.End) > len(c.Text) || span.Type == "" {
 			tb.Fatalf("bad span %v in %q", span, c.Text)
 		}
@@ -43,7 +42,7 @@ func Spans(tb testing.TB, d detect.Detector, c *detect.Content) []detect.Span {
 		}
 		previous = span.End
 	}
-	return slices.Collect(findings.Spans.All())
+	return findings.Spans
 }
 
 // Rewrite returns text with each span replaced.
