@@ -118,6 +118,12 @@ func (p *Policy) Twins(u URL, op Operation) Decision {
 	return d
 }
 
+// Names reports whether an exact selector matches u. The publisher has then
+// spelled out that very URL, so a gateway need not ask Twins about it.
+func (p *Policy) Names(u URL) bool {
+	return u.Origin == p.Origin && lookup(&p.scopes, u.Path, u.Query != "").named
+}
+
 // Evaluated reports whether the decision reached the rules, and so has tuples.
 func (d Decision) Evaluated() bool { return d.scope != nil }
 

@@ -69,8 +69,13 @@ func (p *Policy) compile() {
 	var entries, twins []entry
 	for _, resource := range p.Resources {
 		s := own[resource.ID]
+		named := new(s.union(&scope{named: true}))
 		for _, selector := range resource.Selectors {
-			entries = append(entries, entry{selector, s})
+			if selector.Prefix {
+				entries = append(entries, entry{selector, s})
+			} else {
+				entries = append(entries, entry{selector, named})
+			}
 			if s.prohibited|s.agreement == 0 {
 				continue
 			}

@@ -10,6 +10,7 @@ type scope struct {
 	granted    tuples // by a permit or an agreement rule
 	agreement  tuples
 	owing      [3]tuples // for each obligation type
+	named      bool      // by an exact selector
 
 	resources [MaxResources / 64]uint64
 	rules     [MaxRules / 64]uint64
@@ -48,6 +49,7 @@ func (s scope) union(other *scope) scope {
 	s.prohibited |= other.prohibited
 	s.granted |= other.granted
 	s.agreement |= other.agreement
+	s.named = s.named || other.named
 	return s
 }
 

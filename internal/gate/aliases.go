@@ -6,12 +6,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/base/alias"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
 // refuseTwins refuses a URL that passes when another spelling of it would not.
 func (c *hearing) refuseTwins(u odexa.URL) {
+	if c.Policy.Names(u) {
+		return
+	}
 	for _, d := range c.Decisions {
 		twins := c.Policy.Twins(u, d.Operation)
 		if twins.Outcome == odexa.Permit || c.agreed(twins) {
@@ -24,6 +28,7 @@ func (c *hearing) refuseTwins(u odexa.URL) {
 			}
 		}
 		c.invalid("The URL is another spelling of one that the policy restricts (" + twins.Outcome.String() + ": " + strings.Join(ids, ", ") + ").")
+		c.Twin = true
 		c.Unproved = twins.Outcome == odexa.RequireAgreement
 		return
 	}
@@ -55,8 +60,10 @@ func (g *Gate) Rewritten(v Verdict, client *identity.Client, decodedPath string,
 			decisions = append(decisions, d)
 		}
 	}
+	c.settle(decisions)
 	// Every page of a PHP site ends at /index.php, which is the home page's twin.
-	if c.settle(decisions); !v.Refused() && target.URL.Path != "/index.php" {
+	exempt := target.URL.Path == "/index.php" || v.Policy.Names(v.URL) && alias.AreTwins(v.URL.Path, target.URL.Path)
+	if !v.Refused() && !exempt {
 		if v.URL.Query == "" {
 			target.URL.Query = "" // a query that the router added lifts no prohibition
 		}

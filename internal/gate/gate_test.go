@@ -90,6 +90,30 @@ func TestAnExactDirectoryGrantsNoSpacedName(t *testing.T) {
 	}
 }
 
+func TestAURLWithAnExactSelectorIsNoTwin(t *testing.T) {
+	policy := Policy{Policy: policies.Policy{Rules: []policies.Rule{
+		{ID: "open", Effect: "permit", Paths: []string{"/*", "/", "/jobs"}},
+		{ID: "closed", Effect: "prohibit", Paths: []string{"/index.php", "/jobs/*"}},
+	}}.Parse()}
+	g := new(Gate)
+	for _, tc := range []struct {
+		raw, rewritten string
+		status         int
+	}{
+		{"/", "", 0}, {"/jobs", "", 0}, {"/jobs?page=2", "", 0}, {"/", "/index.html", 0},
+		{"/Jobs", "", 400}, {"/index.html", "", 400}, {"/jobs/", "", 403}, {"/", "/JOBS/a", 400}, {"/jobs", "/jobs/index.html", 403},
+	} {
+		target := NewTarget("GET", policies.Origin, tc.raw)
+		v := g.Decide(policy, &googlebot, &target, now)
+		if tc.rewritten != "" {
+			v = g.Rewritten(v, &googlebot, tc.rewritten, false, now)
+		}
+		if v.Status != tc.status {
+			t.Errorf("%v: got %d", tc, v.Status)
+		}
+	}
+}
+
 func BenchmarkDecide(b *testing.B) {
 	policy := Policy{Policy: policies.Largest(policies.Origin).Parse()}
 	g := new(Gate)

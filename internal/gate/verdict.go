@@ -35,6 +35,9 @@ type Verdict struct {
 	URL odexa.URL
 	// Open marks a resource that everyone may fetch, whatever the policy.
 	Open bool
+	// Twin marks the refusal of a URL that the rules permit, because they
+	// restrict another spelling of it.
+	Twin bool
 	// Policy is the policy in force, or nil.
 	Policy *odexa.Policy
 	// Decisions has one decision for each of the client's operations.

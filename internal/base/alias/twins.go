@@ -62,6 +62,18 @@ func (k *Keys) Next() bool {
 	return false
 }
 
+// AreTwins reports whether two percent-encoded paths share a key.
+func AreTwins(a, b string) bool {
+	for first := NewKeys(nil, a); first.Next(); {
+		for second := NewKeys(nil, b); second.Next(); {
+			if bytes.Equal(first.Key(), second.Key()) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // SelectorKeys returns the keys under which a selector's twins are found.
 func SelectorKeys(path string, prefix bool) []string {
 	key := fold(nil, path)

@@ -84,6 +84,7 @@ func Check(judge *survey.Judge, crawlers *registry.Registry) Report {
 		report.Crawlers = append(report.Crawlers, c.row(token, columns))
 	}
 	c.checkSearch()
+	c.checkTwins()
 	c.checkDates(judge.Now)
 	for i := range p.Rules {
 		c.checkRule(&p.Rules[i])

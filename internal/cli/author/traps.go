@@ -24,6 +24,7 @@ const (
 	beatenPermit    = "beaten_permit"
 	queryEscapes    = "query_escapes"
 	slashEscapes    = "slash_escapes"
+	twinClosed      = "twin_closed"
 	givenAway       = "given_away"
 )
 
@@ -219,9 +220,10 @@ func (c *checker) checkSlashes(rule *odexa.Rule, selectors []odexa.Selector) {
 	}
 	if slices.Reverse(escaping); escaping != nil {
 		c.warn(slashEscapes,
-			fmt.Sprintf("a trailing slash, left off or added, escapes rule %q: the policy grants %s. This gateway refuses that as an alias, "+
+			fmt.Sprintf("a trailing slash, left off or added, escapes rule %q: the policy grants %s. This gateway refuses that as a twin, "+
 				"but a crawler that reads the policy takes it as permitted", rule.ID, some(escaping)),
-			fmt.Sprint("add a selector for each, such as ", writeSelector(missing)))
+			fmt.Sprint("add a selector for each, such as ", writeSelector(missing),
+				"; or, to open one that is a page of its own, name it with an exact selector in a resource that is permitted"))
 	}
 }
 
