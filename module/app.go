@@ -39,7 +39,6 @@ type App struct {
 	notices  *notices
 	crawlers *registry.Registry
 	verifier *identity.Verifier // nil without Verify
-	proofs   *proofs
 	store    store.Store
 	storeURL string
 	observer observer
@@ -94,8 +93,8 @@ func (a *App) Start() error {
 			return err
 		}
 	}
-	if a.proofs != nil {
-		a.proofs.start()
+	if a.verifier != nil {
+		a.verifier.Start()
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	a.stop = cancel

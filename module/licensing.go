@@ -1,15 +1,9 @@
 package module
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
-	"slices"
-	"strings"
-	"time"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/grant"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/grant/jwk"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
@@ -76,103 +70,65 @@ type Agreement struct {
 	Until string `json:"until"`
 }
 
-func (l *Licensing) provision(app *App, guard *site.Guard) (err error) {
-	if u, err := url.Parse(l.AgreementURL); l.AgreementURL != "" && (err != nil || !u.IsAbs() || strings.ContainsAny(l.AgreementURL, "\"\\ ")) {
-		return fmt.Errorf("agreement_url %q is not an absolute URL", l.AgreementURL)
+func (l *Licensing) provision(app *App, guard *site.Guard) error {
+	if err := grant.CheckAgreementURL(l.AgreementURL); err != nil {
+		return err
 	}
 	guard.Gate.AgreementURL = l.AgreementURL
 	for _, agreement := range l.Agreements {
-		standing, err := agreement.standing(app, guard)
-		if err != nil {
+		if err := agreement.provision(app, guard); err != nil {
 			return fmt.Errorf("agreement %s: %w", agreement.Crawler, err)
 		}
-		guard.Gate.Standing = append(guard.Gate.Standing, standing)
 	}
-	if l.Grants == "" && l.Introspect == nil {
-		if l.Revoked != "" {
-			return errors.New("revoked needs grants or introspect")
-		}
-		return nil
+	if l.Grants != "" || l.Introspect != nil {
+		return l.provisionTokens(app, guard)
 	}
+	if l.Revoked != "" {
+		return errors.New("revoked needs grants or introspect")
+	}
+	return nil
+}
+
+func (l *Licensing) provisionTokens(app *App, guard *site.Guard) error {
 	tokens := site.NewTokens()
 	guard.Tokens = tokens
-	var errs [3]error
-	tokens.Keys, errs[0] = watchFile(app, "grant keys", l.Grants, jwk.ParseSet)
-	tokens.Revoked, errs[1] = watchFile(app, "revocations", l.Revoked, grant.ParseRevocations)
+	var keysErr, revokedErr, serviceErr error
+	tokens.Keys, keysErr = watchFile(app, "grant keys", l.Grants, jwk.ParseSet)
+	tokens.Revoked, revokedErr = watchFile(app, "revocations", l.Revoked, grant.ParseRevocations)
 	if l.Introspect != nil {
 		tokens.Prefix = l.Introspect.TokenPrefix
-		if tokens.Service, err = l.Introspect.open(); err != nil {
-			errs[2] = fmt.Errorf("introspect: %w", err)
-		}
+		tokens.Service, serviceErr = l.Introspect.open()
 	}
-	return errors.Join(errs[:]...)
+	return errors.Join(keysErr, revokedErr, serviceErr)
 }
 
 func (i *Introspection) open() (*grant.Introspector, error) {
-	service := grant.Service{URL: i.URL}
-	var errs [3]error
-	service.ClientID, errs[0] = resolve(i.ClientID)
-	service.ClientSecret, errs[1] = resolve(i.ClientSecret)
-	service.Transport, errs[2] = namedHostTransport(i.CA)
-	if err := errors.Join(errs[:]...); err != nil {
-		return nil, err
+	id, idErr := resolve(i.ClientID)
+	secret, secretErr := resolve(i.ClientSecret)
+	transport, caErr := namedHostTransport(i.CA)
+	if err := errors.Join(idErr, secretErr, caErr); err != nil {
+		return nil, fmt.Errorf("introspect: %w", err)
 	}
-	return grant.NewIntrospector(service)
+	service, err := grant.NewIntrospector(grant.Service{URL: i.URL, ClientID: id, ClientSecret: secret, Transport: transport})
+	if err != nil {
+		return nil, fmt.Errorf("introspect: %w", err)
+	}
+	return service, nil
 }
 
-func (a Agreement) standing(app *App, guard *site.Guard) (s gate.Standing, err error) {
-	if s.Subject, err = a.licensee(app); err != nil {
-		return s, err
+func (a Agreement) provision(app *App, guard *site.Guard) error {
+	licensee, err := app.verifier.Licensee(a.Crawler)
+	if err != nil {
+		return err
 	}
-	if len(a.Resources) == 0 || len(a.Purposes) == 0 || a.Until == "" {
-		return s, errors.New("resources, purposes and until are required")
+	var policies []*odexa.Policy // A fetched policy is not known yet, so its resources cannot be checked.
+	if guard.Files != nil {
+		policies = guard.Files.Written()
 	}
-	for _, id := range a.Resources {
-		if guard.Files != nil && id != grant.AnyResource && !slices.ContainsFunc(guard.Files.Written(), hasResource(id)) {
-			return s, fmt.Errorf("the policy has no resource with the id %q", id)
-		}
+	agreement, accepted, err := grant.Terms(a).Parse(licensee, policies)
+	if err != nil {
+		return err
 	}
-	var errs [4]error
-	s.Actions, errs[0] = odexa.ParseActions(a.Actions...)
-	s.Purposes, errs[1] = odexa.ParsePurposes(a.Purposes...)
-	s.Accepted, errs[2] = odexa.ParseDuties(a.Obligations...)
-	if day, err := time.Parse(time.DateOnly, a.Until); err == nil {
-		s.Expires = day.AddDate(0, 0, 1)
-	} else if s.Expires, err = odexa.ParseTime(a.Until); err != nil {
-		errs[3] = fmt.Errorf("until is YYYY-MM-DD or YYYY-MM-DDTHH:MM:SSZ, not %q", a.Until)
-	}
-	s.Resources, s.Actions = a.Resources, cmp.Or(s.Actions, odexa.AllActions)
-	return s, errors.Join(errs[:]...)
-}
-
-func hasResource(id string) func(*odexa.Policy) bool {
-	return func(p *odexa.Policy) bool {
-		return slices.ContainsFunc(p.Resources, func(r odexa.Resource) bool { return r.ID == id })
-	}
-}
-
-// licensee returns the name that the crawler has once it is verified.
-func (a Agreement) licensee(app *App) (string, error) {
-	if app.verifier == nil {
-		return "", errors.New("anyone can send a crawler's name: turn on `verify` in the global odexa block")
-	}
-	if strings.Contains(a.Crawler, "://") {
-		origin, err := botauth.ParseOrigin(a.Crawler)
-		if err != nil {
-			return "", err
-		}
-		if crawler := app.crawlers.BySigner(origin); crawler != nil {
-			return crawler.Token, nil
-		}
-		app.verifier.Signatures.Reserve(origin) // the registry's signers are reserved already
-		return origin, nil
-	}
-	crawler := app.crawlers.Lookup(a.Crawler)
-	if crawler == nil {
-		return "", errors.New("the registry has no such crawler: add it with `agent` in the global odexa block")
-	}
-	if _, byAddress := app.verifier.ByAddress[crawler]; !byAddress && crawler.SignatureAgent == "" {
-		return "", errors.New("nothing can verify this crawler: it needs ip_ranges or reverse_dns, and a place in verify's addresses; or a signature_agent")
-	}
-	return crawler.Token, nil
+	guard.Gate.Standing = append(guard.Gate.Standing, gate.Standing{Agreement: agreement, Accepted: accepted})
+	return nil
 }

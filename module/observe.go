@@ -16,8 +16,8 @@ type observer struct{ observe.Gateway }
 
 func (o *observer) provision(a *App) (err error) {
 	o.Crawlers, o.Sites = a.crawlers, a.sites
-	if a.proofs != nil {
-		o.Addresses = a.proofs.addresses
+	if a.verifier != nil {
+		o.Addresses = a.verifier.Addresses
 	}
 	if o.Recorder, err = pooled(a, "recorder", func() (*observe.Recorder, error) { return observe.NewRecorder(), nil }); err != nil {
 		return err

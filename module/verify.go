@@ -1,25 +1,19 @@
 package module
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/netip"
-	"slices"
 	"strings"
-	"sync"
 
 	"github.com/caddyserver/caddy/v2"
 	"go.uber.org/zap"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
 	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
-	"github.com/odexa-gateway/caddy-odexa/internal/client/ipproof"
-	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 )
 
@@ -42,87 +36,39 @@ type Verify struct {
 	CA string `json:"ca,omitempty"`
 }
 
-// proofs is the part of verification that outlives a reload: keys, lists and
-// answers, and the work of keeping the lists current.
-type proofs struct {
-	signatures *botauth.Verifier
-	addresses  *ipproof.Prover
-
-	started sync.Once
-	stop    context.CancelFunc
-	running sync.WaitGroup
-}
-
-func (p *proofs) start() {
-	p.started.Do(func() {
-		var ctx context.Context
-		ctx, p.stop = context.WithCancel(context.Background())
-		p.running.Go(func() { p.addresses.Run(ctx) })
-	})
-}
-
-// Close ends the work on the lists.
-func (p *proofs) Close() error {
-	p.started.Do(func() {}) // waits for a start that is under way, and bars a later one
-	if p.stop != nil {
-		p.stop()
-	}
-	p.running.Wait()
-	return nil
-}
-
 func (a *App) provisionVerify() error {
-	byAddress, err := a.Verify.checkedCrawlers(a.crawlers)
+	key, err := a.verifierKey()
 	if err != nil {
 		return err
 	}
+	a.verifier, err = pooled(a, key, a.newVerifier)
+	if err != nil {
+		return err
+	}
+	// A verifier from an earlier config has its own copy of the same registry.
+	a.crawlers = a.verifier.Crawlers
+	return nil
+}
+
+// verifierKey covers all that a verifier is built from, so that a reload keeps
+// the fetched keys and address lists unless a setting or the CA file has changed.
+func (a *App) verifierKey() (string, error) {
 	settings, err := json.Marshal(&App{Agents: a.Agents, Verify: a.Verify})
 	if err != nil {
-		return err
+		return "", err
 	}
-	var roots watch.File // a reload must take up new roots under the old name
+	var roots watch.File
 	if a.Verify.CA != "" {
-		if roots, err = watch.Read(a.Verify.CA, watch.MaxKeyFile); err != nil {
-			return fmt.Errorf("ca: %w", err)
+		roots, err = watch.Read(a.Verify.CA, watch.MaxKeyFile)
+		if err != nil {
+			return "", fmt.Errorf("ca: %w", err)
 		}
 	}
-	key := fmt.Sprintf("proofs %s %q %x", settings, a.storeURL, sha256.Sum256(roots.Data))
-	if a.proofs, err = pooled(a, key, func() (*proofs, error) { return a.newProofs(byAddress) }); err != nil {
-		return err
-	}
-	a.verifier = &identity.Verifier{Crawlers: a.crawlers, Signatures: a.proofs.signatures, Addresses: a.proofs.addresses, ByAddress: byAddress}
-	return nil
+	return fmt.Sprintf("verifier %s %q %x", settings, a.storeURL, sha256.Sum256(roots.Data)), nil
 }
 
-func (v *Verify) checkedCrawlers(crawlers *registry.Registry) (map[*registry.Crawler]ipproof.Crawler, error) {
-	checked := map[*registry.Crawler]ipproof.Crawler{}
-	for _, c := range crawlers.All() {
-		named := len(v.Addresses) == 0 || slices.ContainsFunc(v.Addresses, func(token string) bool { return strings.EqualFold(token, c.Token) })
-		if named && (c.Ranges != "" || len(c.DNSSuffixes) > 0) {
-			checked[c] = ipproof.Crawler{RangesURL: c.Ranges, Suffixes: c.DNSSuffixes}
-		}
-	}
-	for _, token := range v.Addresses {
-		if _, found := checked[crawlers.Lookup(token)]; !found && !slices.Equal(v.Addresses, []string{"none"}) {
-			return nil, fmt.Errorf("addresses: %q is not a crawler with ip_ranges or reverse_dns", token)
-		}
-	}
-	return checked, nil
-}
-
-func (a *App) newProofs(byAddress map[*registry.Crawler]ipproof.Crawler) (_ *proofs, err error) {
-	lists := ipproof.Options{UserAgent: userAgent, Storage: a.ctx.Storage(), OnError: func(url string, err error) {
-		caddy.Log().Named("odexa").Warn("could not refresh an address list; the last good one stays in force", zap.String("url", url), zap.Error(err))
-	}}
-	for _, c := range byAddress {
-		lists.Crawlers = append(lists.Crawlers, c)
-	}
-	if a.Verify.Resolver != "" {
-		if lists.Resolver, err = ipproof.ResolverAt(a.Verify.Resolver); err != nil {
-			return nil, fmt.Errorf("resolver: %w", err)
-		}
-	}
-	open, err := namedHostTransport(a.Verify.CA)
+func (a *App) newVerifier() (*identity.Verifier, error) {
+	transport, err := namedHostTransport(a.Verify.CA)
 	if err != nil {
 		return nil, err
 	}
@@ -130,21 +76,24 @@ func (a *App) newProofs(byAddress map[*registry.Crawler]ipproof.Crawler) (_ *pro
 	if err != nil {
 		return nil, err
 	}
-	// Clients choose the directories, so those fetches are guarded and direct.
-	guarded := open.Clone()
-	guarded.Proxy, guarded.DialContext = nil, (&netguard.Dialer{Allow: allowed}).DialContext
-	lists.Transport = open
-	p := &proofs{signatures: botauth.NewVerifier(guarded, userAgent, a.store)}
-	for _, c := range a.crawlers.All() {
-		if c.SignatureAgent != "" {
-			p.signatures.Reserve(c.SignatureAgent)
-		}
-	}
-	p.addresses, err = ipproof.New(lists)
-	return p, err
+	return identity.NewVerifier(identity.VerifierOptions{
+		Crawlers:      a.crawlers,
+		Addresses:     a.Verify.Addresses,
+		Resolver:      a.Verify.Resolver,
+		AllowNetworks: allowed,
+		Transport:     transport,
+		UserAgent:     userAgent,
+		Storage:       a.ctx.Storage(),
+		Nonces:        a.store,
+		OnListError: func(url string, err error) {
+			// The verifier can outlive this config, and so this config's logger.
+			caddy.Log().Named("odexa").Warn("could not refresh an address list; the last good one stays in force",
+				zap.String("url", url), zap.Error(err))
+		},
+	})
 }
 
-// identify fills in ex.Client from the request's header and what ex says of it.
+// identify sets ex.Client from the request's headers, and verifies an agent's claim if `verify` is on.
 func (a *App) identify(r *http.Request, ex *exchange.Exchange) {
 	ex.Client = identity.Claim(a.crawlers, r.Header)
 	if a.verifier == nil || !ex.Client.Agent {
