@@ -2,7 +2,10 @@
 // report. Detectors return observations and never verdicts (OAR-OPS-11).
 package detect
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // Profile names an OAR capability profile whose facts a detector produces.
 type Profile string
@@ -81,6 +84,10 @@ type Findings struct {
 	// Moderation holds a score between 0 and 1 for each category.
 	Moderation map[string]float64
 }
+
+// ErrUnavailable is wrapped by the error of a detector whose failure may pass,
+// such as one that could not reach its service.
+var ErrUnavailable = errors.New("the detector is unavailable")
 
 // Detector observes content. Implementations are safe for concurrent use; one
 // Content is given to one detector at a time.
