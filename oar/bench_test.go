@@ -34,19 +34,6 @@ func constantEngine(tb testing.TB, lines ...string) func() {
 	return func() { _ = engine.Evaluate(ctx, "before", s, result) }
 }
 
-func TestOccurrenceDoesNotAllocate(t *testing.T) {
-	evaluate := constantEngine(t, "A "+fourTerms+", copy: {what: x}, overrides: [B]", "B", "C when: h.f(tool) == ''",
-		"D kind: detector, detector: {ref: 'detector://quiet'}, effect: transform, transform: {action: redact, target: pii_entities}")
-	// Under the race detector a sync.Pool drops items at random.
-	least := 1.0
-	for range 20 {
-		least = min(least, testing.AllocsPerRun(1, evaluate))
-	}
-	if least != 0 {
-		t.Error("every occurrence allocated")
-	}
-}
-
 func BenchmarkEvaluate(b *testing.B) {
 	for _, c := range []struct {
 		name  string

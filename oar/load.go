@@ -58,8 +58,7 @@ type loader struct {
 // call identifies a function's slot and a scalar argument.
 type call struct {
 	function int
-	bits     int64
-	text     string
+	argument Value
 }
 
 func newLoader(c *Capability) *loader {

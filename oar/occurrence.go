@@ -179,7 +179,7 @@ func (o *occurrence) remember(index int) *memo {
 }
 
 func (o *occurrence) sharedCall(function int, argument Value) *memo {
-	key := call{function, argument.Int(), argument.Text()}
+	key := call{function, argument}
 	i, known := o.calls[key]
 	if !known {
 		i, o.callMemos = len(o.callMemos), append(o.callMemos, memo{})

@@ -95,7 +95,7 @@ func (s *scope) callsOf(function string) *calls {
 func (s *scope) Bind(function, argument string) (int, error) {
 	c := s.callsOf(function)
 	c.literals = append(c.literals, argument)
-	key := call{function: s.symbols[function], text: argument}
+	key := call{function: s.symbols[function], argument: String(argument)}
 	result := s.slots[key.function]
 	if result.kind == counterSlot {
 		return s.bindCounter(function, argument)

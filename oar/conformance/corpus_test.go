@@ -13,7 +13,7 @@ import (
 
 func TestPublishedCorpus(t *testing.T) {
 	outcomes, err := RunCorpus(t.Context(), testkit.Shared(t, "oar/conformance"))
-	if err != nil || len(outcomes) < 240 {
+	if err != nil || len(outcomes) < 265 {
 		t.Fatalf("%d fixtures, error %v", len(outcomes), err)
 	}
 	for _, o := range outcomes {

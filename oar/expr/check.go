@@ -1,18 +1,11 @@
 package expr
 
-import (
-	"strings"
-)
+import "strings"
 
-// stringTests are three of the four built-ins; size is the other (OAR-EXPR-16).
-// On UTF-8, comparing bytes is comparing code points (OAR-EXPR-22).
-var stringTests = map[string]func(s, affix string) bool{
-	"starts_with": strings.HasPrefix,
-	"ends_with":   strings.HasSuffix,
-	"contains":    strings.Contains,
+// isBuiltin reports whether name is one of the four built-in functions (OAR-EXPR-16).
+func isBuiltin(name string) bool {
+	return name == "size" || name == "starts_with" || name == "ends_with" || name == "contains"
 }
-
-func isBuiltin(name string) bool { return name == "size" || stringTests[name] != nil }
 
 // checker resolves names and gives every node its type (Appendix A.2).
 type checker struct {
@@ -20,6 +13,7 @@ type checker struct {
 	scope Scope
 }
 
+// mismatch returns a type error at n.
 func (c checker) mismatch(n *node, clauses, format string, args ...any) (Type, error) {
 	return 0, c.errorf(n.pos, clauses+" OAR-FACT-4 OAR-CONF-5", format, args...)
 }
@@ -28,7 +22,8 @@ func (c checker) check(n *node) error {
 	var function Symbol
 	var err error
 	if n.kind == nodeCall && !isBuiltin(n.name) {
-		if function, err = c.scope.Lookup(n.name); err != nil {
+		function, err = c.scope.Lookup(n.name)
+		if err != nil {
 			return c.locate(n.pos, err)
 		}
 	}
@@ -122,7 +117,10 @@ func (c checker) call(n *node, function Symbol) (Type, error) {
 		if err != nil {
 			return 0, c.locate(argument.pos, err)
 		}
-		n.kind, n.slot, n.args = nodeFact, slot, nil
+		// The call is now read like a fact, from the slot that holds its result.
+		n.kind = nodeFact
+		n.slot = slot
+		n.args = nil
 	}
 	return function.Type, nil
 }
@@ -141,7 +139,8 @@ func (c checker) builtin(n *node) (Type, error) {
 }
 
 func (c checker) index(n *node) (Type, error) {
-	switch operand, subscript := n.args[0].typ, n.args[1].typ; {
+	operand, subscript := n.args[0].typ, n.args[1].typ
+	switch {
 	case operand == StringMap && subscript == String, operand == StringList && subscript == Int:
 		return String, nil
 	case operand == MapList && subscript == Int:
@@ -166,28 +165,30 @@ func (c checker) unary(n *node) (Type, error) {
 
 func (c checker) binary(n *node) (Type, error) {
 	left, right := n.args[0].typ, n.args[1].typ
-	same, numbers := left == right, left.numeric() && right.numeric()
-	result, ok, clauses, takes := Bool, false, "OAR-EXPR-9", ""
+	same := left == right
+	numbers := left.numeric() && right.numeric()
+	// accept gives the node its result type if the operands are ones that the operator takes.
+	accept := func(ok bool, result Type, clauses, takes string) (Type, error) {
+		if !ok {
+			return c.mismatch(n, clauses, "%s takes %s, not %s", n.name, takes, typesOf(n.args))
+		}
+		return result, nil
+	}
 	switch n.name {
 	case "&&", "||":
-		ok, clauses, takes = same && left == Bool, "OAR-EXPR-8", "two bool"
+		return accept(same && left == Bool, Bool, "OAR-EXPR-8", "two bool")
 	case "==", "!=":
-		ok, clauses, takes = numbers || same && left.Scalar(), "OAR-EXPR-11 OAR-EXPR-21", "two scalars of one type, or an int and a double"
+		return accept(numbers || same && left.Scalar(), Bool, "OAR-EXPR-11 OAR-EXPR-21", "two scalars of one type, or an int and a double")
 	case "<", "<=", ">", ">=":
-		ok, clauses, takes = numbers || same && left == String, "OAR-EXPR-10", "two numbers or two string"
+		return accept(numbers || same && left == String, Bool, "OAR-EXPR-10", "two numbers or two string")
 	case "in":
-		ok, clauses, takes = left == String && (right == StringList || right.keyed()), "OAR-EXPR-12", "a string and a list<string> or a map"
+		return accept(left == String && (right == StringList || right.keyed()), Bool, "OAR-EXPR-12", "a string and a list<string> or a map")
 	case "+":
-		result, ok, takes = left, same && (numbers || left == String), "two int, two double or two string"
+		return accept(same && (numbers || left == String), left, "OAR-EXPR-9", "two int, two double or two string")
 	case "%":
-		result, ok, takes = left, same && left == Int, "two int"
-	default:
-		result, ok, takes = left, same && numbers, "two int or two double"
+		return accept(same && left == Int, Int, "OAR-EXPR-9", "two int")
 	}
-	if !ok {
-		return c.mismatch(n, clauses, "%s takes %s, not %s", n.name, takes, typesOf(n.args))
-	}
-	return result, nil
+	return accept(same && numbers, left, "OAR-EXPR-9", "two int or two double")
 }
 
 func (c checker) ternary(n *node) (Type, error) {

@@ -15,8 +15,8 @@ type Symbol struct {
 	LiteralOnly bool
 }
 
-// Scope resolves names while compiling. The clauses of an *Error that it
-// returns are kept, and the compiler adds the offset.
+// Scope resolves names while compiling. If a method returns an *Error, the
+// compiler keeps its message and clauses, and fills in the offset.
 type Scope interface {
 	// Lookup resolves a fact or a function.
 	Lookup(name string) (Symbol, error)
@@ -44,22 +44,17 @@ type Error struct {
 // Error returns the message and the offset.
 func (e *Error) Error() string { return fmt.Sprintf("%s, at offset %d", e.Message, e.Offset) }
 
-// maxKeptText is the most scratch text that an Env keeps between evaluations.
-const maxKeptText = 64 << 10
-
-// Env holds the facts that have been read so far, and the scratch space that
-// lets conditions run without allocating. It is not safe for concurrent use.
+// Env evaluates conditions and templates over one Source, and remembers the
+// facts that it has read. It is not safe for concurrent use.
 type Env struct {
 	source Source
+	// facts is indexed by slot, and loaded lists the slots that are filled.
 	facts  []*Value
 	loaded []int
-	// err is the first failure. Evaluation runs on over zero values without
-	// asking the source again, so that no closure has to return an error.
+	// err is the first failure of the current evaluation. After a failure the
+	// evaluation runs to its end over zero values and does not ask the source
+	// again, so that no step of it has to return an error.
 	err error
-
-	text    []byte
-	strings []string
-	maps    []Keys
 }
 
 // NewEnv returns an Env over the slots [0, slots) of source.
@@ -75,61 +70,44 @@ func (e *Env) Forget() {
 	e.loaded = e.loaded[:0]
 }
 
-var zeroValue Value
-
-func (e *Env) fact(slot int) *Value {
+func (e *Env) fact(slot int) Value {
 	if v := e.facts[slot]; v != nil {
-		return v
+		return *v
 	}
-	return e.load(slot)
-}
-
-func (e *Env) load(slot int) *Value {
 	if e.err != nil {
-		return &zeroValue
+		return Value{}
 	}
 	v, err := e.source.Fact(slot)
 	if err != nil {
-		e.err = err
-		return &zeroValue
+		return e.raise(err)
 	}
 	e.facts[slot] = v
 	e.loaded = append(e.loaded, slot)
-	return v
+	return *v
 }
 
-func (e *Env) call(slot int, argument Value) *Value {
+func (e *Env) call(slot int, argument Value) Value {
 	if e.err != nil {
-		return &zeroValue
+		return Value{}
 	}
 	v, err := e.source.Call(slot, argument)
 	if err != nil {
-		e.err = err
-		return &zeroValue
+		return e.raise(err)
 	}
-	return v
+	return *v
 }
 
-func (e *Env) raise(err error) {
+// raise records a failure, and returns the value to go on with.
+func (e *Env) raise(err error) Value {
 	if e.err == nil {
 		e.err = err
 	}
+	return Value{}
 }
 
 // takeError ends an evaluation and returns its first failure.
 func (e *Env) takeError() error {
 	err := e.err
-	if err != nil {
-		e.err = nil
-	}
+	e.err = nil
 	return err
-}
-
-func (e *Env) releaseScratch() {
-	clear(e.strings)
-	clear(e.maps)
-	e.text, e.strings, e.maps = e.text[:0], e.strings[:0], e.maps[:0]
-	if cap(e.text) > maxKeptText {
-		e.text = nil
-	}
 }

@@ -28,8 +28,8 @@ type token struct {
 	text string
 }
 
-// maxQuoted is how many code points of the source a message repeats. A literal
-// that is just too large for a double, at 309 digits, is still named whole.
+// maxQuoted is how many code points of the source a message repeats. It is long
+// enough to quote all 309 digits of a literal that is just too large for a double.
 const maxQuoted = 1000
 
 func (t token) String() string {
@@ -44,7 +44,8 @@ func (t token) String() string {
 
 const whitespace = " \t\n\r"
 
-// symbols lists longer operators before their prefixes.
+// symbols lists the operators and brackets. One that begins with another, as <=
+// does with <, comes first.
 var symbols = []string{"||", "&&", "==", "!=", "<=", ">=", "<", ">", "+", "-", "*", "/", "%", "!", "?", ":", "(", ")", "[", "]", ","}
 
 // text is source text that errors point into.
@@ -75,6 +76,7 @@ type lexer struct {
 
 func (l *lexer) rest() string { return string(l.text[l.pos:]) }
 
+// take returns the next length bytes as a token, and moves past them.
 func (l *lexer) take(kind tokenKind, length int) token {
 	t := token{kind, l.pos, l.rest()[:length]}
 	l.pos += length
@@ -107,7 +109,7 @@ func (l *lexer) next() (token, error) {
 	return token{}, l.errorf(l.pos, "OAR-EXPR-1", "unexpected character %q", r)
 }
 
-func isLetter(c byte) bool { return c == '_' || c|0x20 >= 'a' && c|0x20 <= 'z' }
+func isLetter(c byte) bool { return c == '_' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' }
 func isDigit(c byte) bool  { return c >= '0' && c <= '9' }
 
 // identifierLength measures the identifier that s begins with. Names are
@@ -143,9 +145,11 @@ func (l *lexer) number() token {
 }
 
 func (l *lexer) quoted() (token, error) {
-	start, quote := l.pos, l.text[l.pos]
+	start := l.pos
+	quote := l.text[start]
+	l.pos++
 	var value []byte
-	for l.pos++; l.pos < len(l.text); {
+	for l.pos < len(l.text) {
 		switch c := l.text[l.pos]; c {
 		case quote:
 			l.pos++
@@ -196,8 +200,9 @@ func unicodeEscape(s string) (rune, bool) {
 	return rune(n), err == nil
 }
 
-// appendCodePoint keeps a lone surrogate, which the grammar derives, in the
-// three bytes that UTF-8 would give it, so that it compares by code point.
+// appendCodePoint appends r as UTF-8. The grammar allows a lone surrogate, which
+// UTF-8 does not. It gets the three bytes that follow from its number, so that
+// strings that hold one still compare by code point.
 func appendCodePoint(b []byte, r rune) []byte {
 	if utf16.IsSurrogate(r) {
 		return append(b, 0xED, 0x80|byte(r>>6)&0x3F, 0x80|byte(r)&0x3F)
@@ -205,7 +210,8 @@ func appendCodePoint(b []byte, r rune) []byte {
 	return utf8.AppendRune(b, r)
 }
 
-// codePoints counts as size() does, undoing appendCodePoint.
+// codePoints counts the code points of s. A lone surrogate from appendCodePoint
+// counts as one, although package utf8 sees three invalid bytes in it.
 func codePoints(s string) int {
 	n := utf8.RuneCountInString(s)
 	for {

@@ -57,6 +57,7 @@ func parse(source text, maxNodes int) (*node, error) {
 	return root, p.err
 }
 
+// fail records the first error, and makes the current token the end of the text.
 func (p *parser) fail(err error) {
 	if p.err == nil {
 		p.err = err
@@ -73,15 +74,18 @@ func (p *parser) unexpected(wanted string) {
 // advance returns the current token and reads the next.
 func (p *parser) advance() token {
 	current := p.token
-	if p.err == nil {
-		var err error
-		if p.token, err = p.next(); err != nil {
-			p.fail(err)
-		}
+	if p.err != nil {
+		return current
+	}
+	next, err := p.next()
+	p.token = next
+	if err != nil {
+		p.fail(err)
 	}
 	return current
 }
 
+// at reports whether the current token is one of the symbols.
 func (p *parser) at(symbols ...string) bool {
 	return p.token.kind == tokenSymbol && slices.Contains(symbols, p.token.text)
 }
@@ -95,7 +99,8 @@ func (p *parser) expect(symbol string) {
 
 // node makes a node and counts it (OAR-EXPR-20).
 func (p *parser) node(kind nodeKind, t token, args ...*node) *node {
-	if p.nodes++; p.nodes > p.maxNodes && p.err == nil {
+	p.nodes++
+	if p.nodes > p.maxNodes && p.err == nil {
 		p.fail(p.errorf(t.pos, "OAR-EXPR-17 OAR-EXPR-20", "the parse tree has more than %d nodes, the host's expression_nodes_max", p.maxNodes))
 	}
 	return &node{kind: kind, pos: t.pos, name: t.text, args: args}
@@ -158,7 +163,8 @@ func (p *parser) unary() *node {
 	}
 	operator := p.advance()
 	if operator.text == "-" && p.token.kind == tokenInt && strings.TrimLeft(p.token.text, "0") == "9223372036854775808" {
-		// The least int has no positive twin (OAR-EXPR-21), yet is two nodes.
+		// This magnitude fits 64 bits only with its sign (OAR-EXPR-21), so the two
+		// are read as one literal. They still count as two nodes (OAR-EXPR-20).
 		p.node(nodeUnary, p.advance())
 		return p.postfix(p.literal(operator, IntValue(math.MinInt64)))
 	}
@@ -221,6 +227,7 @@ func (p *parser) number(t token) *node {
 	return p.literal(t, DoubleValue(f))
 }
 
+// sequence reads expressions separated by commas, and then the closing bracket.
 func (p *parser) sequence(closer string) []*node {
 	var members []*node
 	if !p.at(closer) {

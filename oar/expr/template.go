@@ -23,7 +23,8 @@ type part struct {
 	kind    partKind
 	literal string
 	fact    Symbol
-	// A conditional renders nonzero or zero, by its fact (OAR-COPY-3).
+	// nonzero and zero are the branches of a conditional. It renders the second
+	// when its fact has the zero value of its type (OAR-COPY-3).
 	nonzero, zero []part
 }
 
@@ -50,9 +51,6 @@ func (t *Template) Constant() (string, bool) {
 
 // Render substitutes the facts. It fails when one that it reads does.
 func (t *Template) Render(e *Env) (string, error) {
-	if s, ok := t.Constant(); ok {
-		return s, nil
-	}
 	var out strings.Builder
 	render(&out, t.parts, e)
 	if err := e.takeError(); err != nil {
@@ -62,8 +60,8 @@ func (t *Template) Render(e *Env) (string, error) {
 }
 
 func render(out *strings.Builder, parts []part, e *Env) {
-	for i := range parts {
-		switch p := &parts[i]; {
+	for _, p := range parts {
+		switch {
 		case p.kind == partLiteral:
 			out.WriteString(p.literal)
 		case p.kind == partBinding:
@@ -77,7 +75,7 @@ func render(out *strings.Builder, parts []part, e *Env) {
 }
 
 // interpolate implements OAR-COPY-4.
-func interpolate(v *Value, t Type) string {
+func interpolate(v Value, t Type) string {
 	switch t {
 	case Bool:
 		return strconv.FormatBool(v.Bool())
@@ -103,7 +101,8 @@ type tag struct {
 	body    string
 }
 
-// parts reads up to an else, an endif or the end, and returns what stopped it.
+// parts reads up to an else, an endif or the end of the text. It also returns
+// the tag that stopped it, which is the zero tag at the end.
 func (p *templateParser) parts(depth int) ([]part, tag, error) {
 	var parts []part
 	for p.rest() != "" {
@@ -112,9 +111,11 @@ func (p *templateParser) parts(depth int) ([]part, tag, error) {
 			continue
 		}
 		t, err := p.tag()
+		if err != nil {
+			return nil, tag{}, err
+		}
 		var next part
 		switch {
-		case err != nil:
 		case t.binding:
 			next, err = p.binding(t)
 		case t.body == "else" || t.body == "endif":
@@ -148,7 +149,7 @@ func (p *templateParser) tag() (tag, error) {
 	if !closed {
 		return tag{}, p.errorf(p.pos, "OAR-COPY-3", "%s is never closed by %s", opener, closer)
 	}
-	t := tag{p.pos, opener == "{{", strings.Trim(body, whitespace)}
+	t := tag{pos: p.pos, binding: opener == "{{", body: strings.Trim(body, whitespace)}
 	p.pos += len(opener) + len(body) + len(closer)
 	return t, nil
 }
@@ -176,8 +177,8 @@ func (p *templateParser) binding(t tag) (part, error) {
 	return part{kind: partBinding, fact: fact}, err
 }
 
-// test reads `if [not] fact`. The grammar lets the whitespace be empty, so a
-// whole name such as not_found is tried before "not" and the rest.
+// test reads `if [not] fact`. The grammar needs no space after "not", so
+// `if not_found` could be read in two ways. A fact of the whole name wins.
 func (p *templateParser) test(t tag) (fact Symbol, negated bool, err error) {
 	name, isIf := strings.CutPrefix(t.body, "if")
 	if !isIf {

@@ -6,10 +6,6 @@ package expr
 import (
 	"errors"
 	"fmt"
-	"math"
-	"strconv"
-	"strings"
-	"unsafe"
 )
 
 // Type is the type of a fact or an expression (OAR-FACT-22).
@@ -48,8 +44,8 @@ func (t Type) Scalar() bool { return t >= Bool && t <= String }
 func (t Type) numeric() bool { return t == Int || t == Double }
 func (t Type) keyed() bool   { return t == Map || t == StringMap }
 
-// Keys is all that a condition can see of a map: its members have no static
-// type, so they cannot be read (OAR-EXPR-19).
+// Keys is a map as a condition sees it. The members of a map have no static
+// type, so a condition can only count them and test for a key (OAR-EXPR-19).
 type Keys interface {
 	Len() int
 	Has(key string) bool
@@ -76,86 +72,84 @@ func (m KeysOf[V]) Has(key string) bool {
 // Value is a typed observation. The zero Value means that there is nothing to
 // report, and reads as the zero of every type (OAR-FACT-25).
 type Value struct {
-	// Laid out as slog.Value is, a Value travels in registers and holds a
-	// string or a list without allocating.
-	typ  Type
-	bits int64 // a scalar, or the length of a string or a list<string>
-	ref  any   // textData, listData, Keys or Maps
+	typ Type
+	// data is a bool, int64, float64, string, []string, Keys or Maps, as typ says.
+	data any
 }
-
-type (
-	textData *byte
-	listData *string
-)
 
 // BoolValue returns a bool.
-func BoolValue(b bool) Value {
-	if b {
-		return Value{typ: Bool, bits: 1}
-	}
-	return Value{typ: Bool}
-}
+func BoolValue(b bool) Value { return Value{Bool, b} }
 
 // IntValue returns an int.
-func IntValue(n int64) Value { return Value{typ: Int, bits: n} }
+func IntValue(n int64) Value { return Value{Int, n} }
 
 // DoubleValue returns a double.
-func DoubleValue(f float64) Value { return Value{typ: Double, bits: int64(math.Float64bits(f))} }
+func DoubleValue(f float64) Value { return Value{Double, f} }
 
 // StringValue returns a string.
-func StringValue(s string) Value {
-	return Value{String, int64(len(s)), textData(unsafe.StringData(s))}
-}
+func StringValue(s string) Value { return Value{String, s} }
 
 // StringListValue returns a list<string>.
-func StringListValue(list []string) Value {
-	return Value{StringList, int64(len(list)), listData(unsafe.SliceData(list))}
-}
+func StringListValue(list []string) Value { return Value{StringList, list} }
 
 // StringMapValue returns a map<string,string>.
-func StringMapValue(m map[string]string) Value {
-	return Value{typ: StringMap, ref: KeysOf[string](m)}
-}
+func StringMapValue(m map[string]string) Value { return Value{StringMap, KeysOf[string](m)} }
 
 // MapValue returns a map.
-func MapValue(m Keys) Value { return Value{typ: Map, ref: m} }
+func MapValue(m Keys) Value { return Value{Map, m} }
 
 // MapListValue returns a list<map>.
-func MapListValue(list Maps) Value { return Value{typ: MapList, ref: list} }
+func MapListValue(list Maps) Value { return Value{MapList, list} }
+
+// as returns the data of v, or the zero T if v holds something else.
+func as[T any](v Value) T {
+	data, _ := v.data.(T)
+	return data
+}
 
 // Bool returns the value of a bool.
-func (v Value) Bool() bool { return v.bits != 0 }
+func (v Value) Bool() bool { return as[bool](v) }
 
 // Int returns the value of an int.
-func (v Value) Int() int64 { return v.bits }
+func (v Value) Int() int64 { return as[int64](v) }
 
 // Double returns the value of a double.
-func (v Value) Double() float64 { return math.Float64frombits(uint64(v.bits)) }
+func (v Value) Double() float64 { return as[float64](v) }
 
 // Text returns the value of a string.
-func (v Value) Text() string {
-	if data, ok := v.ref.(textData); ok {
-		return unsafe.String(data, v.bits)
-	}
-	return ""
-}
+func (v Value) Text() string { return as[string](v) }
 
 // Strings returns the members of a list<string>.
-func (v Value) Strings() []string {
-	if data, ok := v.ref.(listData); ok {
-		return unsafe.Slice(data, v.bits)
-	}
-	return nil
-}
+func (v Value) Strings() []string { return as[[]string](v) }
 
 // Maps returns the members of a list<map>, or nil when there are none.
-func (v Value) Maps() Maps {
-	list, _ := v.ref.(Maps)
-	return list
+func (v Value) Maps() Maps { return as[Maps](v) }
+
+// promoted returns an int or a double as a double (OAR-EXPR-10).
+func (v Value) promoted() float64 {
+	if v.typ == Int {
+		return float64(v.Int())
+	}
+	return v.Double()
+}
+
+// size returns the number of code points in a string, or of members in a list or a map.
+func (v Value) size() int {
+	switch data := v.data.(type) {
+	case string:
+		return codePoints(data)
+	case []string:
+		return len(data)
+	case Keys:
+		return data.Len()
+	case Maps:
+		return data.Len()
+	}
+	return 0
 }
 
 func (v Value) keys() Keys {
-	if m, ok := v.ref.(Keys); ok {
+	if m, ok := v.data.(Keys); ok {
 		return m
 	}
 	return noKeys
@@ -179,29 +173,5 @@ func (v Value) Check(want Type) error {
 	return nil
 }
 
-func (v Value) isZero() bool {
-	switch v.typ {
-	case Double:
-		return v.Double() == 0
-	case MapList:
-		return v.Maps() == nil || v.Maps().Len() == 0
-	case Map, StringMap:
-		return v.keys().Len() == 0
-	}
-	return v.bits == 0
-}
-
-func finite(f float64) bool { return f-f == 0 }
-
-// FormatDouble returns the canonical decimal form of a finite double
-// (OAR-COPY-10).
-func FormatDouble(f float64) string {
-	if f == 0 {
-		return "0.0"
-	}
-	s := strconv.FormatFloat(f, 'f', -1, 64)
-	if !strings.Contains(s, ".") {
-		s += ".0"
-	}
-	return s
-}
+// isZero reports whether v is the zero value of its type (OAR-FACT-25).
+func (v Value) isZero() bool { return !v.Bool() && v.promoted() == 0 && v.size() == 0 }
