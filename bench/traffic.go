@@ -131,7 +131,7 @@ func trafficTables(l *lab) []table {
 
 // These show what it costs Caddy just to send as much as a verdict must say.
 var (
-	agentHeaders = "header {\nOdexa-Decision permit\nCache-Control private\nVary \"User-Agent, Odexa-Use, Signature-Agent\"\n" +
+	agentHeaders = "header {\nOdexa-Decision permit\nCache-Control private\nVary \"User-Agent, Odexa-Use, Signature-Agent, Signature-Input\"\n" +
 		"Link `<" + policies.Origin + odexa.PolicyPath + `>; rel="` + odexa.LinkRelation + "\"`\n}"
 	cannedBody = "respond " + strings.Repeat("x", 520) + " 403"
 )

@@ -21,7 +21,7 @@ func init() { registerHandler("oar", parseOAR) }
 //		mode           enforce|monitor
 //		max_body       <size>
 //		detector       <name> <module> { ... }
-//		shared_cache   auto|vary|private|off
+//		shared_cache   auto|assets|vary|private|off
 //	}
 func parseOAR(d *adapter.Dispenser) (*module.OAR, error) {
 	o := &module.OAR{Rules: d.RemainingArgs(), DetectorsRaw: map[string]json.RawMessage{}}
@@ -32,7 +32,7 @@ func parseOAR(d *adapter.Dispenser) (*module.OAR, error) {
 		"mode":           option.Word(&o.Mode, "enforce", "monitor"),
 		"max_body":       option.Size(&o.MaxBody),
 		"detector":       detector(o.DetectorsRaw),
-		"shared_cache":   option.Word(&o.SharedCache, "auto", "vary", "private", "off"),
+		"shared_cache":   option.Word(&o.SharedCache, "auto", "assets", "vary", "private", "off"),
 	}.Parse(d)
 	if err == nil && len(o.Rules) == 0 {
 		return nil, d.Err("rules are required: files, directories, globs or builtin:NAME packs")

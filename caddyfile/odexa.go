@@ -14,7 +14,7 @@ func init() { registerHandler("odexa", parseOdexa) }
 //	odexa [@matcher] [<policy>...] {
 //		<publisher options>
 //		aliases      veto|strict
-//		shared_cache auto|vary|private|off
+//		shared_cache auto|assets|vary|private|off
 //		robots       merge|off
 //		audit        refuse|warn
 //	}
@@ -22,7 +22,7 @@ func parseOdexa(d *adapter.Dispenser) (*module.Odexa, error) {
 	o := new(module.Odexa)
 	return o, parsePublisher(d, &o.Publisher, option.Block{
 		"aliases":      option.Word(&o.Aliases, "veto", "strict"),
-		"shared_cache": option.Word(&o.SharedCache, "auto", "vary", "private", "off"),
+		"shared_cache": option.Word(&o.SharedCache, "auto", "assets", "vary", "private", "off"),
 		"robots":       option.Word(&o.Robots, "merge", "off"),
 		"audit":        option.Word(&o.Audit, "refuse", "warn"),
 	})

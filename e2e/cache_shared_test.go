@@ -37,14 +37,16 @@ func (s cacheSetup) start(t *testing.T, g *testkit.Gateway) (port int) {
 		if s.ignoresVary {
 			marked = `sub vcl_backend_fetch { set bereq.http.CF-Ray = "1"; } sub vcl_backend_response { unset beresp.http.Vary; }`
 		}
-		testkit.Varnish(t, port, g.Port, rule+marked)
+		// The site's own vcl_recv must run for agents too.
+		const ownRecv = `sub vcl_recv { if (req.url ~ "^/internal/") { return (synth(410)); } }`
+		testkit.Varnish(t, port, g.Port, rule+marked+ownRecv)
 		return port
 	}
 	if s.ignoresVary {
 		marked = "proxy_set_header CF-Ray 1; proxy_ignore_headers Vary;"
 	}
 	testkit.Nginx(t, port, rule+fmt.Sprintf(`proxy_cache_path cache keys_zone=site:1m;
-		server { listen 127.0.0.1:%d; location / { proxy_pass http://127.0.0.1:%d; proxy_cache site; proxy_cache_valid any 1h; %s } }`, port, g.Port, marked))
+		server { listen 127.0.0.1:%d; location /internal/ { return 410; } location / { proxy_pass http://127.0.0.1:%d; proxy_cache site; proxy_cache_valid any 1h; %s } }`, port, g.Port, marked))
 	return port
 }
 
@@ -143,6 +145,7 @@ func (s *cachedSite) keepsClientsApart(extension string) {
 			s.want(403, "", testkit.Browser, page, "Odexa-Use: actions=(retrieve), purposes=(model_training)")
 			s.want(200, cleanText, testkit.Googlebot, page)
 			s.want(200, cleanText, testkit.Browser, page, `Signature-Agent: "https://signer.example"`)
+			s.want(200, cleanText, testkit.Browser, page, `Signature-Input: s=("@authority");tag="web-bot-auth"`)
 			s.want(200, cleanText, testkit.Googlebot, licensed, s.grant)
 			s.want(401, "", testkit.Googlebot, licensed)
 			s.read(page)
@@ -180,6 +183,18 @@ func TestCacheThatIgnoresVaryUnderAuto(t *testing.T) {
 	t.Parallel()
 	eachCache(t, cacheSetup{mode: "auto", ignoresVary: true}, func(s *cachedSite) {
 		s.keepsClientsApart(".txt")
+		s.keepsClientsApart(".css")
+		s.wantHits(false, "/a.css")
+		if n := strings.Count(s.gateway.Log(), "every response is marked private"); n != 1 {
+			s.t.Errorf("the log warns %d times", n)
+		}
+	})
+}
+
+func TestCacheThatIgnoresVaryUnderAssets(t *testing.T) {
+	t.Parallel()
+	eachCache(t, cacheSetup{mode: "assets", ignoresVary: true}, func(s *cachedSite) {
+		s.keepsClientsApart(".txt")
 		s.wantHits(false, "/a.txt")
 		s.wantHits(true, "/a.css")
 		s.wantHits(false, "/private/a.css")
@@ -203,6 +218,7 @@ func TestCacheWithTheCDNRule(t *testing.T) {
 	eachCache(t, cacheSetup{mode: "off", ignoresVary: true, hasRule: true}, func(s *cachedSite) {
 		s.keepsClientsApart(".txt")
 		s.wantHits(true, "/a.txt")
+		s.want(410, "", testkit.Googlebot, "/internal/a.txt")
 		for _, crawler := range registry.Builtin().All() {
 			if got := s.client.Get(crawler.Token+"/1.0", "/a.txt"); got.Header.Get("Odexa-Decision") == "" {
 				s.t.Errorf("%s was answered from the cache", crawler.Token)

@@ -95,7 +95,7 @@ func TestVisitorsPassUnchanged(t *testing.T) {
 				}
 			}
 			if h := got.Header; h.Get("Odexa-Decision") != "" || h.Get("Cache-Control") != "public, max-age=60" ||
-				h.Get("Vary") != "User-Agent, Odexa-Use, Signature-Agent" {
+				h.Get("Vary") != "User-Agent, Odexa-Use, Signature-Agent, Signature-Input" {
 				t.Errorf("HTTP/%d %s: headers are %v", protocol, target, h)
 			}
 		}

@@ -22,8 +22,9 @@ type Odexa struct {
 	Aliases string `json:"aliases,omitempty"`
 
 	// How visitors' responses are kept from agents by a shared cache: "vary",
-	// "private", "off", or "auto", which is vary and, behind a CDN that ignores
-	// Vary, makes documents private too. Default: auto.
+	// "private", "off", "auto" or "assets". Auto is vary and, behind a CDN that
+	// ignores Vary, makes every response private too. Assets is auto, but leaves
+	// styles, scripts, fonts and media shareable. Default: auto.
 	SharedCache string `json:"shared_cache,omitempty"`
 
 	// "merge" serves the site's robots.txt with groups and a Content-Signal
@@ -71,11 +72,7 @@ func (o *Odexa) govern(w http.ResponseWriter, r *http.Request, ex *exchange.Exch
 		o.loopback.useHost(r.Host)
 	}
 	ex.Caches.Mode = o.cacheMode
-	if ex.Caches.IgnoreVary && o.cacheMode == exchange.CacheAuto && o.notices.due("cdn", once) {
-		o.logger.Warn("requests come through a CDN that ignores Vary, so documents are marked private. Styles, scripts, fonts and media " +
-			"stay cacheable, and an agent can get them from the CDN. To close that gap, add the CDN rule that `caddy odexa cdn-rule` " +
-			"prints, and then set `shared_cache off`")
-	}
+	o.app.noticeIgnoredVary(ex)
 	o.server.addLogField(r, "odexa", verdictReport{ex})
 	defer func() {
 		// An error route has the last word on a request that goes to one.

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"fmt"
 	"mime"
 	"net/http"
@@ -11,23 +12,33 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 )
 
-// CacheMode says how visitors' responses are kept from agents by a shared cache.
+// CacheMode says how a shared cache is kept from giving a visitor's response to an agent.
 type CacheMode uint8
 
 // The values of the shared_cache option.
 const (
+	// CacheAuto is CacheVary, and behind a CDN that ignores Vary it also makes every response private.
 	CacheAuto CacheMode = iota
+	// CacheAssets is CacheAuto, except that styles, scripts, fonts and media stay shareable.
+	CacheAssets
+	// CacheVary names the headers that identify agents in Vary.
 	CacheVary
+	// CachePrivate makes every response private.
 	CachePrivate
+	// CacheOff leaves visitors' responses alone.
 	CacheOff
 )
 
+// CacheModes lists the words of the shared_cache option, in the order of the constants.
+var CacheModes = []string{"auto", "assets", "vary", "private", "off"}
+
 // ParseCacheMode reads the shared_cache option. Empty means auto.
 func ParseCacheMode(name string) (CacheMode, error) {
-	if i := slices.Index([]string{"", "auto", "vary", "private", "off"}, name); i >= 0 {
-		return CacheMode(max(i-1, 0)), nil
+	i := slices.Index(CacheModes, cmp.Or(name, "auto"))
+	if i < 0 {
+		return 0, fmt.Errorf("shared_cache is auto, assets, vary, private or off, not %q", name)
 	}
-	return 0, fmt.Errorf("shared_cache is auto, vary, private or off, not %q", name)
+	return CacheMode(i), nil
 }
 
 // Caches describes the shared caches that a response may pass through.
@@ -36,14 +47,15 @@ type Caches struct {
 	// IgnoreVary is set when a visitor's request came through a CDN that ignores Vary.
 	IgnoreVary bool
 	// Restricted is set when the policy treats the URL more strictly than "/".
+	// Only CacheAssets reads it.
 	Restricted bool
-	// Encoded is set when a handler outside ours may compress the response. It
-	// would name Accept-Encoding on a Vary line of its own, and hide ours from a
-	// cache that reads only the last.
+	// Encoded is set when a handler outside ours may compress the response. That
+	// handler would add a second Vary line for Accept-Encoding, unless ours names it
+	// already, and some caches read only the last line.
 	Encoded bool
 }
 
-// IgnoresVary reports whether a request bears the marks of Cloudflare or
+// IgnoresVary reports whether a request has the headers of Cloudflare or
 // CloudFront. A client that forges them only makes its own response private.
 func IgnoresVary(request http.Header) bool {
 	for _, name := range [...]string{"Cf-Ray", "Cf-Connecting-Ip", "X-Amz-Cf-Id"} {
@@ -62,22 +74,30 @@ func mentions(lines []string, word string) bool {
 // that would have got another. Call it just before the headers are written;
 // calling it again changes nothing.
 func (e *Exchange) MarkForCaches(h http.Header) {
-	mode := e.Caches.Mode
-	switch {
-	case mode == CacheOff || mode == CachePrivate:
-	case e.Caches.Encoded:
-		reply.Vary(h, reply.ClientHeaders+", Accept-Encoding")
-	default:
+	if e.Caches.Mode != CacheOff && e.Caches.Mode != CachePrivate {
 		reply.Vary(h, reply.ClientHeaders)
+		if e.Caches.Encoded {
+			reply.Vary(h, "Accept-Encoding")
+		}
 	}
-	if e.Client.Agent || e.Personal || mode == CachePrivate ||
-		mode == CacheAuto && e.Caches.IgnoreVary && (e.Caches.Restricted || !e.isAsset(h)) {
+	if e.Client.Agent || e.Personal || e.privateForVisitors(h) {
 		reply.Private(h)
 	}
 }
 
+// privateForVisitors reports whether the mode keeps a visitor's response out of shared caches.
+func (e *Exchange) privateForVisitors(h http.Header) bool {
+	switch e.Caches.Mode {
+	case CacheAuto:
+		return e.Caches.IgnoreVary
+	case CacheAssets:
+		return e.Caches.IgnoreVary && (e.Caches.Restricted || !e.isAsset(h))
+	}
+	return e.Caches.Mode == CachePrivate
+}
+
 // isAsset reports whether a response is a style, script, font or media file. A
-// 304 has no type, so it goes by the name.
+// 304 has no Content-Type, so its type is guessed from the file name.
 func (e *Exchange) isAsset(h http.Header) bool {
 	mediaType := h.Get("Content-Type")
 	if mediaType == "" {

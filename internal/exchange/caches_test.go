@@ -5,12 +5,16 @@ import (
 	"testing"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
-	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 )
 
 func TestMarkForCaches(t *testing.T) {
-	const vary, shared, private = reply.ClientHeaders, "public, max-age=60", "private, max-age=60"
-	agent, cdn := identity.Client{Agent: true}, Caches{IgnoreVary: true}
+	const (
+		vary    = "User-Agent, Odexa-Use, Signature-Agent, Signature-Input"
+		shared  = "public, max-age=60"
+		private = "private, max-age=60"
+	)
+	agent := identity.Client{Agent: true}
+	cdn := Caches{Mode: CacheAssets, IgnoreVary: true}
 	for _, tc := range []struct {
 		name                     string
 		ex                       Exchange
@@ -24,15 +28,19 @@ func TestMarkForCaches(t *testing.T) {
 		{"off", Exchange{Caches: Caches{Mode: CacheOff, IgnoreVary: true}}, "text/html", shared, ""},
 		{"private", Exchange{Caches: Caches{Mode: CachePrivate}}, "image/png", private, ""},
 		{"vary behind a CDN", Exchange{Caches: Caches{Mode: CacheVary, IgnoreVary: true}}, "text/html", shared, vary},
+		{"an image behind a CDN by default", Exchange{Caches: Caches{IgnoreVary: true}}, "image/png", private, vary},
+		{"an image's 304 behind a CDN by default", Exchange{Caches: Caches{IgnoreVary: true}, Target: "/a.png"}, "", private, vary},
+		{"assets without a CDN", Exchange{Caches: Caches{Mode: CacheAssets}}, "text/html", shared, vary},
 		{"a document behind a CDN", Exchange{Caches: cdn, Target: "/a.css"}, "text/html", private, vary},
 		{"an asset behind a CDN", Exchange{Caches: cdn}, "Text/CSS; charset=utf-8", shared, vary},
-		{"a restricted asset", Exchange{Caches: Caches{IgnoreVary: true, Restricted: true}}, "image/png", private, vary},
+		{"a restricted asset", Exchange{Caches: Caches{Mode: CacheAssets, IgnoreVary: true, Restricted: true}}, "image/png", private, vary},
 		{"an asset's 304", Exchange{Caches: cdn, Target: "/a.png?v=1"}, "", shared, vary},
 		{"a document's 304", Exchange{Caches: cdn, Target: "/a?x=.png"}, "", private, vary},
 	} {
 		h := http.Header{"Cache-Control": {shared}, "Content-Type": {tc.mediaType}}
 		for range 2 {
-			if tc.ex.MarkForCaches(h); h.Get("Cache-Control") != tc.control || h.Get("Vary") != tc.vary {
+			tc.ex.MarkForCaches(h)
+			if h.Get("Cache-Control") != tc.control || h.Get("Vary") != tc.vary {
 				t.Errorf("%s: got %v", tc.name, h)
 			}
 		}
@@ -52,14 +60,15 @@ func TestIgnoresVary(t *testing.T) {
 		{"Via", "1.1 varnish", false},
 	} {
 		h := http.Header{}
-		if h.Set(tc.name, tc.value); IgnoresVary(h) != tc.want {
+		h.Set(tc.name, tc.value)
+		if IgnoresVary(h) != tc.want {
 			t.Errorf("%s: %s: want %t", tc.name, tc.value, tc.want)
 		}
 	}
 }
 
 func TestParseCacheMode(t *testing.T) {
-	for name, want := range map[string]CacheMode{"": CacheAuto, "auto": CacheAuto, "vary": CacheVary, "private": CachePrivate, "off": CacheOff} {
+	for name, want := range map[string]CacheMode{"": CacheAuto, "auto": CacheAuto, "assets": CacheAssets, "vary": CacheVary, "private": CachePrivate, "off": CacheOff} {
 		if got, err := ParseCacheMode(name); got != want || err != nil {
 			t.Errorf("%q: got %d, %v", name, got, err)
 		}

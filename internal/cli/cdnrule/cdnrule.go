@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 )
 
@@ -30,13 +31,23 @@ var cdns = []cdn{
 	{"cloudflare", "Make each expression a Cache Rule with the action \"Bypass cache\", after all other Cache Rules.", cloudflare},
 	{"cloudfront", "Attach this CloudFront Function to viewer requests. In the cache policy, add the header " + cloudFrontKey +
 		" to the cache key and set the minimum TTL to 0.", cloudFront},
-	{"fastly", "Add this as a VCL snippet of type recv.", fastly},
+	{"fastly", "Add this twice, as a VCL snippet of type hit and as one of type miss. " +
+		"Do not use the type recv: those snippets run before the backend is chosen.", fastly},
 	{"nginx", "Include this in the http block. A block with its own proxy_cache_bypass or proxy_no_cache must add $odexa_agent to it.", nginx},
-	{"varnish", "Include this ahead of your own vcl_recv.", varnish},
+	{"varnish", "Include this ahead of your own vcl_hit and vcl_miss.", varnish},
 }
 
-// agentHeaders are the request headers that can make an agent of any client.
-var agentHeaders = []string{"odexa-use", "signature-agent", "signature-input"}
+// agentHeaders returns, in lower case, the headers that a rule tests for presence.
+// The User-Agent is left out, because it is searched for tokens instead.
+func agentHeaders() []string {
+	var names []string
+	for _, name := range identity.AgentHeaders {
+		if name != "User-Agent" {
+			names = append(names, strings.ToLower(name))
+		}
+	}
+	return names
+}
 
 // Names lists the CDNs.
 func Names() []string {
@@ -54,11 +65,12 @@ func For(name string, crawlers *registry.Registry) (Rule, error) {
 		return Rule{}, fmt.Errorf("unknown CDN %q (the CDNs are %s)", name, strings.Join(Names(), ", "))
 	}
 	parts, err := cdns[i].write(tokens(crawlers))
-	return Rule{cdns[i].name, cdns[i].install, parts}, err
+	return Rule{CDN: cdns[i].name, Install: cdns[i].install, Parts: parts}, err
 }
 
-// tokens returns the tokens in lower case, less those that contain another. The
-// registry allows no character in one that needs an escape in any rule.
+// tokens returns the crawlers' tokens in lower case. It leaves out a token that
+// contains another, since the shorter one matches both. No token needs escaping:
+// the registry allows only letters, digits, - and _.
 func tokens(crawlers *registry.Registry) []string {
 	var all []string
 	for _, crawler := range crawlers.All() {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 )
 
@@ -36,8 +37,8 @@ func TestEveryRuleCoversEveryAgent(t *testing.T) {
 				t.Errorf("%s: nothing matches %s", name, crawler.Token)
 			}
 		}
-		for _, header := range agentHeaders {
-			if !strings.Contains(strings.ReplaceAll(rule.Parts[0], "_", "-"), header) {
+		for _, header := range identity.AgentHeaders {
+			if !strings.Contains(strings.ReplaceAll(rule.Parts[0], "_", "-"), strings.ToLower(header)) {
 				t.Errorf("%s: nothing matches %s", name, header)
 			}
 		}

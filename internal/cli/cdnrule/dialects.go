@@ -12,7 +12,7 @@ import (
 const (
 	// maxCloudflareExpression is Cloudflare's limit on one rule, in characters.
 	maxCloudflareExpression = 4096
-	// maxCloudFrontFunction is CloudFront's quota of 10 KB for a function, at its smaller reading.
+	// maxCloudFrontFunction is CloudFront's quota of 10 KB for a function, taking a KB as 1,000 bytes.
 	maxCloudFrontFunction = 10_000
 	// tokensPerPattern keeps a line readable, and far inside nginx's 4,096 bytes for a parameter.
 	tokensPerPattern = 6
@@ -20,6 +20,7 @@ const (
 	cloudFrontKey = "odexa-cache-key"
 )
 
+// each formats every word.
 func each(format string, words []string) []string {
 	lines := make([]string, len(words))
 	for i, word := range words {
@@ -28,6 +29,7 @@ func each(format string, words []string) []string {
 	return lines
 }
 
+// patterns joins the tokens into regular expressions of a few alternatives each.
 func patterns(tokens []string) []string {
 	var all []string
 	for chunk := range slices.Chunk(tokens, tokensPerPattern) {
@@ -40,7 +42,8 @@ func patterns(tokens []string) []string {
 func cloudflare(tokens []string) ([]string, error) {
 	const or = " or "
 	var rules []string
-	for _, test := range append(each(`len(http.request.headers[%q]) > 0`, agentHeaders), each(`lower(http.user_agent) contains %q`, tokens)...) {
+	tests := slices.Concat(each(`len(http.request.headers[%q]) > 0`, agentHeaders()), each(`lower(http.user_agent) contains %q`, tokens))
+	for _, test := range tests {
 		if last := len(rules) - 1; last >= 0 && len(rules[last])+len(or)+len(test) <= maxCloudflareExpression {
 			rules[last] += or + test
 		} else {
@@ -62,30 +65,43 @@ function handler(event) {
     headers[%[3]q] = { value: event.context.requestId };
   }
   return event.request;
-}`, strings.Join(tokens, "|"), strings.Join(each("headers[%q]", agentHeaders), " || "), cloudFrontKey)
+}`, strings.Join(tokens, "|"), strings.Join(each("headers[%q]", agentHeaders()), " || "), cloudFrontKey)
 	if len(code) > maxCloudFrontFunction {
 		return nil, fmt.Errorf("the function has %d bytes and CloudFront allows %d: give fewer agents", len(code), maxCloudFrontFunction)
 	}
 	return []string{code}, nil
 }
 
+// vclPass writes the statement that passes agents, and requests that meet more tests.
+//
+// It belongs in vcl_hit and vcl_miss, one of which follows every cache lookup. In
+// vcl_recv its return would skip the rest of that subroutine, where the backend is
+// chosen and access is checked.
 func vclPass(tokens []string, more ...string) string {
-	tests := slices.Concat(more, each("req.http.%s", agentHeaders), each(`req.http.user-agent ~ "(?i)%s"`, patterns(tokens)))
+	tests := slices.Concat(more, each("req.http.%s", agentHeaders()), each(`req.http.user-agent ~ "(?i)%s"`, patterns(tokens)))
 	return "if (" + strings.Join(tests, " ||\n    ") + ") {\n  return (pass);\n}"
 }
 
-// fastly also passes what the gateway marks no-cache, a directive that Fastly
-// ignores: it would keep a policy past the 300 s of Odexa §5.
+// fastly also passes the policy and robots.txt. The gateway marks them no-cache,
+// which Fastly ignores, so it could keep a policy past the 300 s of Odexa §5.
 func fastly(tokens []string) ([]string, error) {
 	return []string{vclPass(tokens, each("req.url.path == %q", []string{odexa.PolicyPath, robots.Path})...)}, nil
 }
 
 func varnish(tokens []string) ([]string, error) {
-	return []string{"sub vcl_recv {\n  " + strings.ReplaceAll(vclPass(tokens), "\n", "\n  ") + "\n}"}, nil
+	return []string{fmt.Sprintf(`sub odexa_pass_agents {
+  %s
+}
+sub vcl_hit {
+  call odexa_pass_agents;
+}
+sub vcl_miss {
+  call odexa_pass_agents;
+}`, strings.ReplaceAll(vclPass(tokens), "\n", "\n  "))}, nil
 }
 
 func nginx(tokens []string) ([]string, error) {
-	headers := strings.ReplaceAll(strings.Join(each("$http_%s", agentHeaders), ""), "-", "_")
+	headers := strings.ReplaceAll(strings.Join(each("$http_%s", agentHeaders()), ""), "-", "_")
 	return []string{fmt.Sprintf(`map $http_user_agent $odexa_crawler {
     default 0;
 %s}

@@ -11,6 +11,7 @@ import (
 	"github.com/dunglas/httpsfv"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 	"github.com/odexa-gateway/caddy-odexa/oar"
 )
@@ -99,7 +100,7 @@ func (in *Inspection) Stamp(h http.Header) {
 
 // clientHeaders are those that MarkForCaches names in Vary, and the host, which
 // is in every cache's key.
-var clientHeaders = []string{"User-Agent", "Odexa-Use", "Signature-Agent", "Host"}
+var clientHeaders = append([]string{"Host"}, identity.AgentHeaders...)
 
 // Refusal is a response that a rule put in place of the upstream's.
 type Refusal struct {

@@ -3,20 +3,23 @@ package reply
 import (
 	"net/http"
 	"strings"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 )
 
-// ClientHeaders names the request headers that tell agents from visitors.
+// ClientHeaders is the Vary value that names the request headers which tell
+// agents from visitors.
 //
-// Responses that no cache stores vary on them too. Varnish remembers that a URL
-// was not cacheable, and without Vary that note would hide the visitors' copy.
-const ClientHeaders = "User-Agent, Odexa-Use, Signature-Agent"
+// Uncacheable responses carry it too. Varnish remembers that a URL was not
+// cacheable, and without Vary it would apply that to visitors as well.
+var ClientHeaders = strings.Join(identity.AgentHeaders, ", ")
 
-// Private keeps a response out of shared caches, and leaves the client's own
-// cache its instructions.
+// Private keeps a response out of shared caches. The directives that are meant
+// for the client's own cache, such as max-age, are kept.
 func Private(h http.Header) {
 	dropCDNControls(h)
 	if lines := h["Cache-Control"]; len(lines) == 1 && lines[0] == "no-store" && h.Get("Content-Type") == problemType {
-		return // a refusal, which no cache may keep
+		return // This is a refusal, which no cache may keep.
 	}
 	value := "private"
 	for _, line := range h["Cache-Control"] {
@@ -38,7 +41,7 @@ func Private(h http.Header) {
 func Revalidate(h http.Header) {
 	dropCDNControls(h)
 	delete(h, "Expires")
-	h["Cache-Control"] = []string{"no-cache, max-age=0"} // Fastly ignores no-cache
+	h["Cache-Control"] = []string{"no-cache, max-age=0"} // Fastly ignores no-cache, but obeys max-age.
 }
 
 // dropCDNControls removes the headers that a shared cache obeys ahead of Cache-Control.
@@ -71,7 +74,7 @@ func Vary(h http.Header, names string) {
 	case value == "":
 		value = names
 	case lists(value, "*"):
-		value = "*" // in a list, nginx and Varnish take it for a header's name
+		value = "*" // Inside a list, nginx and Varnish would take it for a header's name.
 	default:
 		for name := range strings.SplitSeq(names, ", ") {
 			if !lists(value, name) {
@@ -82,6 +85,7 @@ func Vary(h http.Header, names string) {
 	h["Vary"] = []string{value}
 }
 
+// lists reports whether a comma-separated value has the name, in any letter case.
 func lists(value, name string) bool {
 	for item := range strings.SplitSeq(value, ",") {
 		if strings.EqualFold(strings.TrimSpace(item), name) {

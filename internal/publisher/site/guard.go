@@ -74,7 +74,8 @@ func (g *Guard) Judge(r *http.Request, ex *exchange.Exchange) {
 		// Like a rewritten URL, a part of a page that passed needs no grant of its own.
 		ex.Verdict = gate.Opened(&ex.Client, target.URL)
 	}
-	if ex.Caches.IgnoreVary && ex.Caches.Mode == exchange.CacheAuto {
+	if ex.Caches.IgnoreVary && (ex.Caches.Mode == exchange.CacheAssets || ex.Caches.Mode == exchange.CacheAuto) {
+		// An `oar` handler further on may still change auto to assets.
 		ex.Caches.Restricted = g.restricted(ex, &target)
 	}
 }
