@@ -2,6 +2,7 @@ package outbound
 
 import (
 	"io"
+	"maps"
 	"net/http"
 	"sync"
 
@@ -11,36 +12,48 @@ import (
 // Handler is an HTTP handler that leaves its failures to its caller.
 type Handler func(http.ResponseWriter, *http.Request) error
 
-// fromOrigin marks the headers of an origin's answer on their way out through
-// the filters, whose own refusals start from clean headers. No origin can send
+// fromOrigin is a header name that marks an answer as the origin's. A filter's
+// own refusal lacks it, since that starts from clean headers. No origin can send
 // this name, and net/http writes no header that has no value.
 const fromOrigin = "(from origin)"
 
-// Serve answers a request of the proxy's. Filter runs whatever must come
-// between the verdict and the ledger, around the handler that fetches. The
-// error, which has been answered, is for the log.
+// Serve answers one request to the proxy. The filter wraps the handler that
+// fetches from the origin, so it runs after the verdict and before the ledger is
+// written. The client has been told of any error, which is returned for the log.
 func (f *Fetch) Serve(w http.ResponseWriter, r *http.Request, filter func(fetch Handler) Handler) error {
 	delete(w.Header(), "Alt-Svc") // the proxy's own, which a client would take for the origin's
 	if f.Refused() {
 		f.Refuse(w)
 		return nil
 	}
-	out := &delivery{ResponseWriter: w, fetch: f}
-	out.before.Take(w.Header())
+	var before reply.Snapshot
+	before.Take(w.Header())
+	fail := func(err error) {
+		before.Restore(w.Header())
+		f.Fail(w, err)
+	}
+	out := &reply.Writer{ResponseWriter: w, BeforeHeaders: func(status int) error {
+		err := f.beforeHeaders(status, w.Header())
+		if err != nil {
+			fail(err)
+		}
+		return err
+	}}
 	err := filter(f.relay)(out, r)
 	switch {
-	case out.err != nil:
-		return out.err
+	case out.Err() != nil:
+		return out.Err()
 	case err == nil:
-		out.WriteHeader(http.StatusOK) // in case nothing has
-		return out.err
-	case out.started:
+		out.WriteHeader(http.StatusOK) // in case the filters wrote nothing
+		return out.Err()
+	case out.Started():
 		abort(w)
 	}
-	out.fail(err)
+	fail(err)
 	return err
 }
 
+// buffers is pooled because allocating 32 KiB takes about a tenth of a small request.
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
 // relay copies the origin's answer to w, without its trailers.
@@ -55,10 +68,9 @@ func (f *Fetch) relay(w http.ResponseWriter, r *http.Request) error {
 	defer resp.Body.Close()
 	h := w.Header()
 	delete(h, "Server")
-	h[fromOrigin], h["Content-Type"] = nil, nil // the second keeps net/http from guessing a type
-	for name, values := range resp.Header {
-		h[name] = values
-	}
+	h[fromOrigin] = nil
+	h["Content-Type"] = nil // keeps net/http from guessing a type
+	maps.Copy(h, resp.Header)
 	w.WriteHeader(resp.StatusCode)
 	return copyBody(w, resp)
 }
@@ -80,7 +92,8 @@ func copyBody(w http.ResponseWriter, resp *http.Response) error {
 		}
 		if readErr == io.EOF {
 			return nil
-		} else if readErr != nil {
+		}
+		if readErr != nil {
 			abort(w)
 		}
 	}
@@ -96,62 +109,20 @@ func abort(w http.ResponseWriter) {
 	panic(http.ErrAbortHandler)
 }
 
-// delivery is the last step before the client: it lets an origin's answer out
-// only once the ledger has it, and marks any other answer as ours.
-type delivery struct {
-	http.ResponseWriter
-	fetch   *Fetch
-	before  reply.Snapshot
-	started bool
-	// err is set when the answer was withheld.
-	err error
-}
-
-func (d *delivery) WriteHeader(status int) {
-	if d.started || status < http.StatusOK {
-		return
+// beforeHeaders is the last step before the client. It lets an origin's answer
+// out only once the ledger has it, and marks any other answer as the proxy's own.
+func (f *Fetch) beforeHeaders(status int, h http.Header) error {
+	_, fetched := h[fromOrigin]
+	delete(h, fromOrigin)
+	// A filter that refuses a request always does so with an error status.
+	if fetched || status < http.StatusBadRequest {
+		return f.Deliver(status, h)
 	}
-	d.started = true
-	h := d.Header()
-	if _, fetched := h[fromOrigin]; fetched || status < http.StatusBadRequest { // no filter refuses with less
-		delete(h, fromOrigin)
-		if d.err = d.fetch.Deliver(status, h); d.err != nil {
-			d.fail(d.err)
-			return
-		}
-	} else {
-		d.fetch.Label(h)
-		filterRefusal(status).Mark(h)
-	}
-	d.ResponseWriter.WriteHeader(status)
-}
-
-func filterRefusal(status int) ErrorType {
+	f.Label(h)
 	if status >= http.StatusInternalServerError {
-		return InternalError
+		InternalError.Mark(h)
+	} else {
+		Denied.Mark(h)
 	}
-	return Denied
+	return nil
 }
-
-func (d *delivery) fail(err error) {
-	d.before.Restore(d.Header())
-	d.fetch.Fail(d.ResponseWriter, err)
-}
-
-func (d *delivery) Write(p []byte) (int, error) {
-	if d.WriteHeader(http.StatusOK); d.err != nil {
-		return 0, d.err
-	}
-	return d.ResponseWriter.Write(p)
-}
-
-// FlushError serves http.ResponseController.
-func (d *delivery) FlushError() error {
-	if d.WriteHeader(http.StatusOK); d.err != nil {
-		return d.err
-	}
-	return http.NewResponseController(d.ResponseWriter).Flush()
-}
-
-// Unwrap lets http.ResponseController set deadlines.
-func (d *delivery) Unwrap() http.ResponseWriter { return d.ResponseWriter }

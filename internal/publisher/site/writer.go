@@ -1,10 +1,7 @@
 package site
 
 import (
-	"bufio"
 	"errors"
-	"io"
-	"net"
 	"net/http"
 	"net/url"
 
@@ -18,7 +15,7 @@ var errRefused = errors.New("the response was refused by the Odexa policy")
 // writer acts just before the first byte of a response: it examines the URL
 // again if it was rewritten, and adds the verdict and cache headers.
 type writer struct {
-	http.ResponseWriter
+	reply.Writer
 	guard   *Guard
 	request *http.Request
 	ex      *exchange.Exchange
@@ -27,8 +24,7 @@ type writer struct {
 	path     string
 	hasQuery bool
 
-	committed bool
-	before    reply.Snapshot
+	before reply.Snapshot
 }
 
 func (g *Guard) newWriter(w http.ResponseWriter, r *http.Request, ex *exchange.Exchange) *writer {
@@ -36,7 +32,9 @@ func (g *Guard) newWriter(w http.ResponseWriter, r *http.Request, ex *exchange.E
 	if ex.Verdict.Open {
 		examined = ex.URL // where an open path leads is judged with the answer's type
 	}
-	return &writer{ResponseWriter: w, guard: g, request: r, ex: ex, path: examined.Path, hasQuery: hasQuery(examined)}
+	out := &writer{guard: g, request: r, ex: ex, path: examined.Path, hasQuery: hasQuery(examined)}
+	out.Writer = reply.Writer{ResponseWriter: w, BeforeHeaders: out.beforeHeaders, Interim: !g.governs(ex), Upgrades: !g.governs(ex)}
+	return out
 }
 
 func (w *writer) serve(next Next) (err error) {
@@ -56,29 +54,29 @@ func (w *writer) serve(next Next) (err error) {
 		err = nil
 	}()
 	err = next(w, w.request)
-	w.commit()
+	w.Finish()
 	return err
 }
 
-// commit reports whether the response may go out.
-func (w *writer) commit() bool {
+// beforeHeaders completes the verdict, and returns an error if it is a refusal.
+func (w *writer) beforeHeaders(int) error {
 	ex := w.ex
-	if !w.committed {
-		w.committed = true
-		w.examineRewrite()
-		h := w.Header()
-		if ex.Verdict.URL.Path == odexa.PolicyPath {
-			reply.Revalidate(h) // a cache would stretch the 300 s of Odexa §5
-		}
-		if w.guard.governs(ex) {
-			w.examineDelegation(h)
-		}
-		if ex.Client.Agent {
-			reply.Decision(h, &ex.Verdict, ex.Origin)
-		}
-		ex.MarkForCaches(h)
+	w.examineRewrite()
+	h := w.Header()
+	if ex.Verdict.URL.Path == odexa.PolicyPath {
+		reply.Revalidate(h) // a cache would stretch the 300 s of Odexa §5
 	}
-	return !ex.Verdict.Refused()
+	if w.guard.governs(ex) {
+		w.examineDelegation(h)
+	}
+	if ex.Client.Agent {
+		reply.Decision(h, &ex.Verdict, ex.Origin)
+	}
+	ex.MarkForCaches(h)
+	if ex.Verdict.Refused() {
+		return errRefused
+	}
+	return nil
 }
 
 // examineRewrite takes the request's current URL into the verdict.
@@ -98,48 +96,3 @@ func (w *writer) examineDelegation(h http.Header) {
 		w.guard.examine(w.request, w.ex, u, h.Get("Content-Type"))
 	}
 }
-
-func (w *writer) WriteHeader(status int) {
-	if status < http.StatusOK {
-		// Early hints would speak of a response that may yet be refused.
-		if !w.guard.governs(w.ex) {
-			w.ResponseWriter.WriteHeader(status)
-		}
-	} else if w.commit() {
-		w.ResponseWriter.WriteHeader(status)
-	}
-}
-
-func (w *writer) Write(p []byte) (int, error) {
-	if !w.commit() {
-		return 0, errRefused
-	}
-	return w.ResponseWriter.Write(p)
-}
-
-// ReadFrom keeps sendfile within reach of a file server.
-func (w *writer) ReadFrom(r io.Reader) (int64, error) {
-	if !w.commit() {
-		return 0, errRefused
-	}
-	return io.Copy(w.ResponseWriter, r)
-}
-
-func (w *writer) FlushError() error {
-	if !w.commit() {
-		return errRefused
-	}
-	return http.NewResponseController(w.ResponseWriter).Flush()
-}
-
-func (w *writer) Flush() { _ = w.FlushError() }
-
-func (w *writer) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	if w.guard.governs(w.ex) {
-		return nil, nil, errRefused
-	}
-	return http.NewResponseController(w.ResponseWriter).Hijack()
-}
-
-// Unwrap is for deadlines. Every method that sends is defined above.
-func (w *writer) Unwrap() http.ResponseWriter { return w.ResponseWriter }
