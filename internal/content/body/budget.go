@@ -4,7 +4,6 @@ package body
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 )
@@ -23,9 +22,6 @@ const (
 	// patrolEvery is how often a waiting lease looks for slow transfers.
 	patrolEvery = 100 * time.Millisecond
 )
-
-// ErrBudget reports that memory did not become free in time.
-var ErrBudget = errors.New("the memory budget for inspection is spent")
 
 // Budget bounds the memory of all leases drawn on it.
 //

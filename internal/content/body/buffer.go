@@ -1,14 +1,10 @@
 package body
 
 import (
-	"errors"
 	"io"
 	"math/bits"
 	"sync"
 )
-
-// ErrTooLarge reports a body that does not fit under its buffer's limit.
-var ErrTooLarge = errors.New("the body is larger than max_body")
 
 const (
 	// minBlock is the smallest block that a Buffer holds.

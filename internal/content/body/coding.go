@@ -30,9 +30,6 @@ const (
 	maxExpansion = 1 << 10
 )
 
-// ErrCoding reports a content coding that is unknown or whose data is broken.
-var ErrCoding = errors.New("the content coding cannot be undone")
-
 var errExpansion = fmt.Errorf("the outer coding expands more than %d times", maxExpansion)
 
 // Coding names a content coding (RFC 9110 §8.4.1).

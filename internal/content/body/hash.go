@@ -34,3 +34,6 @@ func ChecksumOf(data io.WriterTo) Checksum {
 // must be the delivered bytes: a checksum of the upstream's would let a client
 // test guesses at what was redacted.
 func (c Checksum) ETag() string { return `"` + base64.RawURLEncoding.EncodeToString(c[:]) + `"` }
+
+// ETag returns a strong entity tag for the bytes that a client is given.
+func ETag(delivered []byte) string { return ChecksumOf(Bytes(delivered)).ETag() }

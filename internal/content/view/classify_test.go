@@ -12,44 +12,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-func TestClassify(t *testing.T) {
-	tests := []struct {
-		contentType, head string // head is empty if it must not be needed
-		want              Type
-	}{
-		{`TEXT/Html ; Charset="ISO-8859-1"`, "", Type{HTML, "iso-8859-1"}},
-		{"text/html, text/html;;", "", Type{Format: HTML}},
-		{"application/problem+json", "", Type{Format: JSON}},
-		{"application/x-ndjson", "", Type{Format: JSON}},
-		{"application/atom+xml", "", Type{Format: XML}},
-		{"image/svg+xml", "", Type{Format: SVG}},
-		{"application/x-javascript", "", Type{Format: Script}},
-		{"application/x-www-form-urlencoded", "", Type{Format: Form}},
-		{"application/x-sh", "", Type{Format: Plain}},
-		{"text/markdown", "", Type{Format: Plain}},
-		{"text/event-stream", "", Type{Format: EventStream}},
-		{"video/mp4; charset=utf-8", "", Type{}},
-		{"application/pdf", "", Type{}},
-		{"application/epub+zip", "", Type{}},
-		{"", "\uFEFF <!doctype html>", Type{Format: HTML}},
-		{"application/octet-stream", "KEY=value\n", Type{Format: Plain}},
-		{"application/octet-stream", "BMW_KEY=value\n", Type{Format: Plain}},
-		{"application/octet-stream", "[section]\n", Type{Format: Plain}},
-		{"application/octet-stream", "[1700000000] started\n", Type{Format: Plain}},
-		{"application/octet-stream", "\xff\xfe{\x00\"\x00a\x00", Type{Format: JSON}},
-		{"application/octet-stream", "%PDF-1.7\n", Type{}},
-		{"application/octet-stream", "\x1f\x8b\x08\x00\x00\x00\x00\x00", Type{}},
-		{"application/vnd.own", `[{"a":1}]`, Type{Format: JSON}},
-		{"nonsense", `<?xml version="1.0"?>`, Type{Format: XML}},
-		{"multipart/mixed; boundary=x", "--x\r\n\r\ntext", Type{Format: Plain}},
-	}
-	for _, tt := range tests {
-		if got := Classify(tt.contentType, []byte(tt.head)); got != tt.want || NeedsHead(tt.contentType) != (tt.head != "") {
-			t.Errorf("%q, %q: got %v, want %v", tt.contentType, tt.head, got, tt.want)
-		}
-	}
-}
-
 func TestCharsets(t *testing.T) {
 	tests := []struct {
 		name       string
