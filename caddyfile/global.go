@@ -14,6 +14,7 @@ func init() { httpcaddyfile.RegisterGlobalOption("odexa", parseGlobal) }
 // parseGlobal reads the global option:
 //
 //	odexa {
+//		mode enforce|monitor
 //		agent <token> { ... }
 //		verify { ... }
 //		store redis <URL>
@@ -29,6 +30,7 @@ func parseGlobal(d *adapter.Dispenser, earlier any) (any, error) {
 	}
 	app := new(module.App)
 	err := option.Block{
+		"mode":          option.Word(&app.Mode, "enforce", "monitor"),
 		"agent":         agent(&app.Agents),
 		"verify":        verify(&app.Verify),
 		"store":         store(&app.Store),

@@ -46,7 +46,9 @@ func serveAdmin(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Cache-Control", "no-store")
 	switch r.URL.Path {
 	case "/odexa/status":
-		return json.NewEncoder(w).Encode(gateway.Status(time.Now()))
+		status := gateway.Status(time.Now())
+		status.Monitoring = status.Monitoring || app.(*App).monitoring
+		return json.NewEncoder(w).Encode(status)
 	case "/odexa/explain":
 		return serveExplanation(w, r, gateway)
 	}

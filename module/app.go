@@ -3,6 +3,7 @@
 package module
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,10 @@ func init() { caddy.RegisterModule(new(App)) }
 // App holds the settings and state that all sites share. It need not be
 // configured: the first handler that needs it makes one with the defaults.
 type App struct {
+	// The mode of every handler that sets none: "enforce", or "monitor" to record
+	// what the handlers would do without acting on it. Default: enforce.
+	Mode string `json:"mode,omitempty"`
+
 	// Crawlers to add to the registry, or to change in it.
 	Agents []Agent `json:"agents,omitempty"`
 
@@ -47,6 +52,8 @@ type App struct {
 	servers    map[*caddyhttp.Server]*server
 	pollers    []poller
 	poolKeys   []string
+	// monitoring is set when any handler is in monitor mode.
+	monitoring bool
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -70,6 +77,9 @@ func loadApp(ctx caddy.Context) (*App, error) {
 // writes nothing, because `caddy validate` runs it beside a live server.
 func (a *App) Provision(ctx caddy.Context) (err error) {
 	a.ctx, a.logger = ctx, ctx.Logger()
+	if _, err := choose("mode", a.Mode, "enforce", "monitor"); err != nil {
+		return err
+	}
 	a.notices = newNotices()
 	a.servers = map[*caddyhttp.Server]*server{}
 	if a.crawlers, err = newRegistry(a.Agents); err != nil {
@@ -86,12 +96,23 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	return a.observer.provision(a)
 }
 
+// monitors reports whether a handler with the given mode option is in monitor
+// mode. A handler that sets no mode has the app's.
+func (a *App) monitors(mode string) (bool, error) {
+	monitor, err := choose("mode", cmp.Or(mode, a.Mode), "enforce", "monitor")
+	a.monitoring = a.monitoring || monitor
+	return monitor, err
+}
+
 // Start audits the routes, and starts to watch files.
 func (a *App) Start() error {
 	for _, s := range a.servers {
 		if err := s.audit(a.logger); err != nil {
 			return err
 		}
+	}
+	if a.monitoring {
+		a.logger.Info("monitor mode is on: the handlers that are in it record what they would refuse or change, and do not act on it")
 	}
 	if a.verifier != nil {
 		a.verifier.Start()

@@ -41,7 +41,7 @@ type OAR struct {
 	ContentAnchor string `json:"content_anchor,omitempty"`
 
 	// "enforce", or "monitor" to put every rule that is not mandatory in monitor
-	// mode. Default: enforce.
+	// mode. Default: the app's mode.
 	Mode string `json:"mode,omitempty"`
 
 	// The decoded size in bytes above which a body cannot be inspected. Default: 32 MiB.
@@ -55,6 +55,7 @@ type OAR struct {
 	SharedCache string `json:"shared_cache,omitempty"`
 
 	mount
+	monitor   bool
 	rules     *watch.Value[*inspect.Rules]
 	filter    filter.Filter
 	cacheMode exchange.CacheMode
@@ -72,14 +73,16 @@ func (*OAR) CaddyModule() caddy.ModuleInfo {
 
 // Provision checks the options and loads the rules.
 func (o *OAR) Provision(ctx caddy.Context) error {
-	var errs [4]error
-	sources := inspect.Sources{Rules: o.Rules, Config: o.Config}
-	sources.Monitor, errs[0] = choose("mode", o.Mode, "enforce", "monitor")
+	if err := o.attach(ctx, o); err != nil {
+		return err
+	}
+	var errs [3]error
+	o.monitor, errs[0] = o.app.monitors(o.Mode)
+	sources := inspect.Sources{Rules: o.Rules, Config: o.Config, Monitor: o.monitor}
 	o.cacheMode, errs[1] = exchange.ParseCacheMode(o.SharedCache)
 	if o.MaxBody < 0 || o.MaxBody > view.MaxBody {
 		errs[2] = fmt.Errorf("max_body is between 1 and %d bytes, not %d", view.MaxBody, o.MaxBody)
 	}
-	errs[3] = o.attach(ctx, o)
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}

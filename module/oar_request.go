@@ -57,7 +57,16 @@ func (all *inspections) summary() *inspect.Summary {
 
 // MarshalLogObject writes the access log's "oar" object.
 func (all *inspections) MarshalLogObject(enc zapcore.ObjectEncoder) error {
+	enc.AddString("mode", all.mode())
 	return all.summary().MarshalLogObject(enc)
+}
+
+// mode is "monitor" if every handler is in monitor mode, and otherwise "enforce".
+func (all *inspections) mode() string {
+	if slices.ContainsFunc(all.handlers, func(o *OAR) bool { return !o.monitor }) {
+		return "enforce"
+	}
+	return "monitor"
 }
 
 func (all *inspections) placeholder(key string) (any, bool) {
@@ -70,6 +79,8 @@ func (all *inspections) placeholder(key string) (any, bool) {
 		return summary.Findings[kind], true
 	}
 	switch name {
+	case "mode":
+		return all.mode(), true
 	case "decision":
 		return string(summary.Decision), true
 	case "trace":

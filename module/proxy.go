@@ -47,7 +47,7 @@ type Proxy struct {
 	AbsenceTTL caddy.Duration `json:"absence_ttl,omitempty"`
 
 	// "enforce", or "monitor" to record what policies and robots.txt would
-	// refuse and fetch it all the same. Default: enforce.
+	// refuse and fetch it all the same. Default: the app's mode.
 	Mode string `json:"mode,omitempty"`
 
 	// The URL of an onward proxy: http, https or socks5. It may hold placeholders
@@ -132,7 +132,7 @@ func (p *Proxy) expand() (err error) {
 func (p *Proxy) provisionChecker(ctx caddy.Context) error {
 	options := outbound.Options{Records: ctx.Storage(), UserAgent: p.UserAgent}
 	var errs [6]error
-	options.Monitor, errs[0] = choose("mode", p.Mode, "enforce", "monitor")
+	options.Monitor, errs[0] = p.site.app.monitors(p.Mode)
 	if options.FollowRobots, errs[1] = choose("without_policy", p.WithoutPolicy, "refuse", "robots"); p.WithoutPolicy == "" {
 		errs[1] = errors.New("without_policy is required: refuse, or robots to follow robots.txt where a site has no odexa.json")
 	}

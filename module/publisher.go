@@ -32,7 +32,8 @@ type Publisher struct {
 	// X-Forwarded-Proto.
 	Origin string `json:"origin,omitempty"`
 
-	// "enforce", or "monitor" to record verdicts and change nothing. Default: enforce.
+	// "enforce", or "monitor" to record verdicts and change nothing. Default: the
+	// app's mode.
 	Mode string `json:"mode,omitempty"`
 
 	// What visitors get: "pass", or "refuse" with instructions. Default: pass.
@@ -61,7 +62,7 @@ func (p *Publisher) provision(s *server, logger *zap.Logger) error {
 	p.logger, p.notices = logger, s.app.notices
 	s.app.publishers = append(s.app.publishers, p)
 	var errs [5]error
-	p.guard.Monitor, errs[0] = choose("mode", p.Mode, "enforce", "monitor")
+	p.guard.Monitor, errs[0] = s.app.monitors(p.Mode)
 	p.guard.Gate.RefuseUndeclared, errs[1] = choose("undeclared", p.Undeclared, "pass", "refuse")
 	p.guard.Gate.SpacesAsParent, errs[2] = choose("unsupported_urls", p.UnsupportedURLs, "refuse", "parent")
 	if p.guard.Gate.Assumed, errs[3] = odexa.ParseDuties(p.AssumeObligations...); errs[3] != nil {
