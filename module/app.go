@@ -4,15 +4,15 @@ package module
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/base/notice"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/internal/record/store"
@@ -41,7 +41,7 @@ type App struct {
 
 	ctx      caddy.Context
 	logger   *zap.Logger
-	notices  *notices
+	notices  *notice.Limiter
 	crawlers *registry.Registry
 	verifier *identity.Verifier // nil without Verify
 	store    store.Store
@@ -50,13 +50,10 @@ type App struct {
 	// publishers lists the handlers that hold a site's policies.
 	publishers []*Publisher
 	servers    map[*caddyhttp.Server]*server
-	pollers    []poller
+	watcher    watch.Group
 	poolKeys   []string
 	// monitoring is set when any handler is in monitor mode.
 	monitoring bool
-
-	stop    context.CancelFunc
-	running sync.WaitGroup
 }
 
 // CaddyModule returns the Caddy module information.
@@ -80,7 +77,8 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	if _, err := choose("mode", a.Mode, "enforce", "monitor"); err != nil {
 		return err
 	}
-	a.notices = newNotices()
+	a.watcher.Logger = a.logger
+	a.notices = notice.New()
 	a.servers = map[*caddyhttp.Server]*server{}
 	if a.crawlers, err = newRegistry(a.Agents); err != nil {
 		return err
@@ -117,18 +115,13 @@ func (a *App) Start() error {
 	if a.verifier != nil {
 		a.verifier.Start()
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	a.stop = cancel
-	a.running.Go(func() { a.pollUntilDone(ctx) })
+	a.watcher.Start()
 	return nil
 }
 
 // Stop ends the app's background work.
 func (a *App) Stop() error {
-	if a.stop != nil {
-		a.stop()
-	}
-	a.running.Wait()
+	a.watcher.Stop()
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/base/notice"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 )
 
@@ -15,7 +16,7 @@ var proxyHeaders = []string{"Cf-Ray", "Cf-Connecting-Ip", "X-Amz-Cf-Id", "Fastly
 // from a peer that is not trusted. Call it for such peers only.
 func (a *App) noticeUntrustedCDN(r *http.Request) {
 	for _, name := range proxyHeaders {
-		if len(r.Header[name]) > 0 && a.notices.due("untrusted proxy", once) {
+		if len(r.Header[name]) > 0 && a.notices.Due("untrusted proxy", notice.Once) {
 			a.logger.Warn("a CDN's or proxy's headers arrived from a peer that is not trusted, so the client address and scheme that it reports "+
 				"are ignored. If the peer is yours, set `trusted_proxies static <its ranges>` and `trusted_proxies_strict` in the global `servers` block",
 				zap.String("header", name), zap.String("peer", r.RemoteAddr))
@@ -38,7 +39,7 @@ func (a *App) noticeIgnoredVary(ex *exchange.Exchange) {
 	default:
 		return
 	}
-	if a.notices.due(cost, once) {
+	if a.notices.Due(cost, notice.Once) {
 		a.logger.Warn("requests come through a CDN that ignores Vary, so " + cost + ". To cache everything for readers and nothing for agents, " +
 			"add the CDN rule that `caddy odexa cdn-rule` prints, and then set `shared_cache off`")
 	}

@@ -108,14 +108,14 @@ func (c *Check) ServeHTTP(w http.ResponseWriter, r *http.Request, _ caddyhttp.Ha
 	}
 	ex.Caches.Mode = exchange.CacheOff
 	if !c.admit(r, vars, ex) {
-		if c.notices.due("check peer", time.Minute) {
+		if c.notices.Due("check peer", time.Minute) {
 			c.logger.Warn("refused a check from a peer that is not trusted. If it is your proxy, "+
 				"list it with `trusted_proxies static <ranges>` in the global `servers` block", zap.String("peer", r.RemoteAddr))
 		}
 		reply.NewProblem(http.StatusForbidden, "Only the site's own proxy may ask for a verdict.").Write(w)
 		return nil
 	}
-	if err := c.endpoint.Serve(w, r, ex); err != nil && c.notices.due(err.Error(), time.Minute) {
+	if err := c.endpoint.Serve(w, r, ex); err != nil && c.notices.Due(err.Error(), time.Minute) {
 		c.logger.Error("a check did not say which request it is about", zap.Error(err))
 	}
 	c.explain(ex)

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/grant"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/grant/jwk"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
@@ -93,8 +95,8 @@ func (l *Licensing) provisionTokens(app *App, guard *site.Guard) error {
 	tokens := site.NewTokens()
 	guard.Tokens = tokens
 	var keysErr, revokedErr, serviceErr error
-	tokens.Keys, keysErr = watchFile(app, "grant keys", l.Grants, jwk.ParseSet)
-	tokens.Revoked, revokedErr = watchFile(app, "revocations", l.Revoked, grant.ParseRevocations)
+	tokens.Keys, keysErr = watch.AddFile(&app.watcher, "grant keys", l.Grants, jwk.ParseSet)
+	tokens.Revoked, revokedErr = watch.AddFile(&app.watcher, "revocations", l.Revoked, grant.ParseRevocations)
 	if l.Introspect != nil {
 		tokens.Prefix = l.Introspect.TokenPrefix
 		tokens.Service, serviceErr = l.Introspect.open()
@@ -105,7 +107,7 @@ func (l *Licensing) provisionTokens(app *App, guard *site.Guard) error {
 func (i *Introspection) open() (*grant.Introspector, error) {
 	id, idErr := resolve(i.ClientID)
 	secret, secretErr := resolve(i.ClientSecret)
-	transport, caErr := namedHostTransport(i.CA)
+	transport, caErr := netguard.ServiceTransport(i.CA)
 	if err := errors.Join(idErr, secretErr, caErr); err != nil {
 		return nil, fmt.Errorf("introspect: %w", err)
 	}

@@ -125,7 +125,7 @@ func (o *OAR) load(ctx caddy.Context, sources inspect.Sources) (*watch.Value[*in
 		}
 	}
 	warn()
-	o.app.watch("rules", func(context.Context) (bool, error) {
+	o.app.watcher.Add("rules", func(context.Context) (bool, error) {
 		changed, err := rules.Poll()
 		if changed {
 			warn()

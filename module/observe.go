@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/base/notice"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 	"github.com/odexa-gateway/caddy-odexa/internal/observe"
 )
@@ -23,13 +24,13 @@ func (o *observer) provision(a *App) (err error) {
 		return err
 	}
 	// Clients can crowd the app's own notices out, and these would then repeat.
-	polls, warned := 0, newNotices()
-	a.watch("statistics", func(context.Context) (bool, error) {
+	polls, warned := 0, notice.New()
+	a.watcher.Add("statistics", func(context.Context) (bool, error) {
 		now := time.Now()
 		o.Tick(now)
 		// Policy files are published by the end of the first round.
 		if polls%pollsPerExpiryCheck == 1 {
-			o.WarnOfExpiry(now, a.logger, warned.due)
+			o.WarnOfExpiry(now, a.logger, warned.Due)
 		}
 		polls++
 		return false, nil

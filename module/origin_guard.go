@@ -155,7 +155,7 @@ func (g *OriginGuard) refuse(w http.ResponseWriter, r *http.Request, failed stri
 	if extra, ok := r.Context().Value(caddyhttp.ExtraLogFieldsCtxKey).(*caddyhttp.ExtraLogFields); ok {
 		extra.Set(zap.String("origin_guard", failed))
 	}
-	if g.app.notices.due("origin_guard "+failed, time.Minute) {
+	if g.app.notices.Due("origin_guard "+failed, time.Minute) {
 		g.logger.Warn("refused a request that did not come through the CDN", zap.String("check", failed), zap.String("peer", r.RemoteAddr))
 	}
 	reply.NewProblem(http.StatusForbidden, "This server answers only through the site's public address.").Write(w)

@@ -108,7 +108,7 @@ func (p *Proxy) fetch(w http.ResponseWriter, r *http.Request, crawler *outbound.
 
 	err := fetch.Serve(w, r, func(inner outbound.Handler) outbound.Handler { return p.filter(r, inner) })
 	ex.Verdict = fetch.Verdict
-	if err != nil && r.Context().Err() == nil && p.site.app.notices.due("fetch "+origin.URL, time.Minute) {
+	if err != nil && r.Context().Err() == nil && p.site.app.notices.Due("fetch "+origin.URL, time.Minute) {
 		p.logger.Error("could not complete a fetch", zap.String("origin", origin.URL), zap.Error(err))
 	}
 }
@@ -134,7 +134,7 @@ func beginProxied(r *http.Request, origin outbound.Origin) *exchange.Exchange {
 // explain logs why an origin is closed, and in monitor mode each fetch that a crawl would lose.
 func (p *Proxy) explain(r *http.Request, fetch *outbound.Fetch, origin outbound.Origin) {
 	v := &fetch.Verdict
-	if v.Cause != nil && r.Context().Err() == nil && p.site.app.notices.due("origin "+origin.URL, time.Minute) {
+	if v.Cause != nil && r.Context().Err() == nil && p.site.app.notices.Due("origin "+origin.URL, time.Minute) {
 		p.logger.Warn("an origin has nothing in force to go by",
 			zap.String("origin", origin.URL), zap.String("outcome", string(v.Outcome)), zap.Error(v.Cause))
 	}

@@ -10,6 +10,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/notice"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 	"github.com/odexa-gateway/caddy-odexa/internal/publisher/site"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
@@ -55,7 +57,7 @@ type Publisher struct {
 	guard    site.Guard
 	loopback *loopback // set for `policy upstream`
 	logger   *zap.Logger
-	notices  *notices
+	notices  *notice.Limiter
 }
 
 func (p *Publisher) provision(s *server, logger *zap.Logger) error {
@@ -108,13 +110,13 @@ func (p *Publisher) openSource(s *server) error {
 	}
 	files.AutoRenew = p.AutoRenew
 	p.guard.Policies, p.guard.Files = files, files
-	s.app.watch("policy", files.Poll)
+	s.app.watcher.Add("policy", files.Poll)
 	return nil
 }
 
 func (p *Publisher) openRemote(s *server) (err error) {
-	source := &policycache.Remote{UserAgent: userAgent, OnFailure: func(err error) {
-		if p.notices.due(err.Error(), time.Minute) {
+	source := &policycache.Remote{UserAgent: netguard.UserAgent, OnFailure: func(err error) {
+		if p.notices.Due(err.Error(), time.Minute) {
 			p.logger.Warn("could not fetch the policy", zap.Error(err))
 		}
 	}}
@@ -134,7 +136,7 @@ func (p *Publisher) openRemote(s *server) (err error) {
 		return errors.New("a policy URL must start with https:// and have no user or password")
 	}
 	source.URL = p.Policy[0]
-	source.Transport, err = namedHostTransport(p.CA)
+	source.Transport, err = netguard.ServiceTransport(p.CA)
 	return err
 }
 
@@ -143,7 +145,7 @@ const maxSiteOrigins = 20_000
 
 // explain tells the operator why agents are getting 503, and what to mend.
 func (p *Publisher) explain(ex *exchange.Exchange) {
-	if v := &ex.Verdict; v.Cause != nil && p.notices.due(ex.Origin+" "+string(v.Outcome), time.Minute) {
+	if v := &ex.Verdict; v.Cause != nil && p.notices.Due(ex.Origin+" "+string(v.Outcome), time.Minute) {
 		p.logger.Error("agents are getting 503",
 			zap.String("origin", ex.Origin), zap.String("outcome", string(v.Outcome)), zap.Error(v.Cause))
 	}

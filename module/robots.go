@@ -28,7 +28,7 @@ func (m *robotsMerge) provision(o *Odexa) error {
 		o.logger.Info("`robots merge` starts with `mode enforce`: in monitor mode the site's robots.txt is served as it is")
 	case merge:
 		m.merger = site.NewRobots(&o.guard, o.app.crawlers, errorStatus, func(origin string, problem error) {
-			if o.notices.due("robots "+origin, time.Hour) {
+			if o.notices.Due("robots "+origin, time.Hour) {
 				o.logger.Warn("robots.txt does not carry the whole policy", zap.String("origin", origin), zap.Error(problem))
 			}
 		})
@@ -79,7 +79,7 @@ func (o *Odexa) watchForTrainingProhibitions() {
 	}
 	var warned bool
 	var notBefore time.Time
-	o.app.watch("robots.txt warning", func(context.Context) (bool, error) {
+	o.app.watcher.Add("robots.txt warning", func(context.Context) (bool, error) {
 		if warned || time.Now().Before(notBefore) {
 			return false, nil
 		}

@@ -11,6 +11,8 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"go.uber.org/zap"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
+	"github.com/odexa-gateway/caddy-odexa/internal/base/notice"
 	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
@@ -68,7 +70,7 @@ func (a *App) verifierKey() (string, error) {
 }
 
 func (a *App) newVerifier() (*identity.Verifier, error) {
-	transport, err := namedHostTransport(a.Verify.CA)
+	transport, err := netguard.ServiceTransport(a.Verify.CA)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +84,7 @@ func (a *App) newVerifier() (*identity.Verifier, error) {
 		Resolver:      a.Verify.Resolver,
 		AllowNetworks: allowed,
 		Transport:     transport,
-		UserAgent:     userAgent,
+		UserAgent:     netguard.UserAgent,
 		Storage:       a.ctx.Storage(),
 		Nonces:        a.store,
 		OnListError: func(url string, err error) {
@@ -106,7 +108,7 @@ func (a *App) identify(r *http.Request, ex *exchange.Exchange) {
 	addr := ex.Addr
 	if ex.AddrForgeable {
 		addr = netip.Addr{}
-		if a.notices.due("forgeable address", once) {
+		if a.notices.Due("forgeable address", notice.Once) {
 			a.logger.Warn("a forwarding header held several addresses and Caddy took the leftmost, which a client can forge, " +
 				"so no crawler is verified by it. Set `trusted_proxies_strict` in the global servers block")
 		}
