@@ -20,6 +20,10 @@ type PIIDetector struct {
 	// Report only the email addresses at these domains and their subdomains. Default: any domain.
 	EmailDomains []string `json:"email_domains,omitempty"`
 
+	// What is never reported: email and IP addresses, domains with their
+	// subdomains, and numbers in any punctuation.
+	Allow []string `json:"allow,omitempty"`
+
 	detect.Detector `json:"-"`
 }
 
@@ -28,9 +32,9 @@ func (*PIIDetector) CaddyModule() caddy.ModuleInfo {
 	return caddy.ModuleInfo{ID: "oar.detectors.pii", New: func() caddy.Module { return new(PIIDetector) }}
 }
 
-// Provision checks the types and domains.
+// Provision checks the options.
 func (m *PIIDetector) Provision(caddy.Context) (err error) {
-	m.Detector, err = pii.New(pii.Options{Types: m.Types, EmailDomains: m.EmailDomains})
+	m.Detector, err = pii.New(pii.Options{Types: m.Types, EmailDomains: m.EmailDomains, Allow: m.Allow})
 	return err
 }
 
@@ -39,9 +43,14 @@ func (m *PIIDetector) Provision(caddy.Context) (err error) {
 //	pii {
 //		types         <type>…
 //		email_domains <domain>…
+//		allow         <address|domain|number>…
 //	}
 func (m *PIIDetector) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
-	return option.Block{"types": option.Words(&m.Types), "email_domains": option.Words(&m.EmailDomains)}.Unmarshal(d)
+	return option.Block{
+		"types":         option.Words(&m.Types),
+		"email_domains": option.Words(&m.EmailDomains),
+		"allow":         option.Words(&m.Allow),
+	}.Unmarshal(d)
 }
 
 var _ detectorModule = (*PIIDetector)(nil)

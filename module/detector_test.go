@@ -71,7 +71,7 @@ func TestDetectorModules(t *testing.T) {
 func TestDetectorModuleErrors(t *testing.T) {
 	for config, want := range map[string]string{
 		"pii email":                       `unknown option "email"`,
-		"pii {\n type email\n}":           "email_domains, types), at Testfile:2",
+		"pii {\n type email\n}":           "allow, email_domains, types), at Testfile:2",
 		"pii {\n types\n}":                "one or more",
 		"pii {\n types name\n}":           `unknown type "name"`,
 		"patterns":                        "no words",

@@ -57,8 +57,8 @@ type detector struct {
 }
 
 // NewHost returns a host whose response bodies occur at contentAnchor, by
-// default model.tool_result. It registers `secrets` and `pii` unless detectors
-// has its own under those names.
+// default model.tool_result. It registers `secrets`, `pii` and `sensitive`
+// unless detectors has its own under those names.
 func NewHost(contentAnchor string, detectors map[string]detect.Detector) (*Host, error) {
 	h := &Host{
 		contentAnchor: cmp.Or(contentAnchor, oar.ModelToolResult),
@@ -72,7 +72,8 @@ func NewHost(contentAnchor string, detectors map[string]detect.Detector) (*Host,
 
 	defaultSecrets, _ := secrets.New(secrets.Options{}) // only options can be wrong
 	defaultPII, _ := pii.New(pii.Options{})
-	all := map[string]detect.Detector{"secrets": defaultSecrets, "pii": defaultPII}
+	defaultSensitive, _ := pii.New(pii.Options{Types: pii.SensitiveTypes()})
+	all := map[string]detect.Detector{"secrets": defaultSecrets, "pii": defaultPII, "sensitive": defaultSensitive}
 	maps.Copy(all, detectors)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		if !detectorName.MatchString(name) {

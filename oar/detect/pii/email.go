@@ -2,11 +2,8 @@ package pii
 
 import (
 	"bytes"
-	"slices"
-	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
@@ -27,7 +24,7 @@ var (
 	pathStart     = scan.NewSet("A-Za-z/~")
 )
 
-func (d *Detector) findEmails(c *detect.Content, found *detect.Collector) {
+func (d *Detector) findEmails(c *detect.Content, report func(detect.Span)) {
 	floor := 0
 	for at := 0; ; at++ {
 		n := bytes.IndexByte(c.Text[at:], '@')
@@ -43,7 +40,7 @@ func (d *Detector) findEmails(c *detect.Content, found *detect.Collector) {
 		if end < 0 || isLogin(c.Text, start, at, end) || isMessageID(c.Text, start, at) || !d.wantsDomain(c, at+1, end) {
 			continue
 		}
-		found.Add(scan.Span(start, end, Email))
+		report(scan.Span(start, end, Email))
 		floor, at = end, end-1
 	}
 }
@@ -224,30 +221,15 @@ func isMessageID(text []byte, start, at int) bool {
 // wantsDomain reports whether the domain at [start, end), or the part of it
 // before a seam, is one that the detector was narrowed to.
 func (d *Detector) wantsDomain(c *detect.Content, start, end int) bool {
-	if len(d.domains) == 0 {
+	if len(d.emailDomains) == 0 {
 		return true
 	}
 	for i := end; i > start; i-- {
-		if i < end && !c.SeamAt(i) {
-			continue
-		}
-		name := strings.ToLower("." + string(c.Text[start:i]))
-		if slices.ContainsFunc(d.domains, func(domain string) bool { return strings.HasSuffix(name, domain) }) {
+		if (i == end || c.SeamAt(i)) && d.emailDomains.covers(foldAddress(c.Text[start:i])) {
 			return true
 		}
 	}
 	return false
-}
-
-// domainSpellings returns a domain in ASCII and in Unicode, each after a dot.
-func domainSpellings(domain string) ([]string, error) {
-	profile := idna.New(idna.MapForLookup(), idna.VerifyDNSLength(true))
-	ascii, err := profile.ToASCII(strings.TrimSuffix(domain, "."))
-	if err != nil {
-		return nil, err
-	}
-	native, err := profile.ToUnicode(ascii)
-	return []string{"." + ascii, "." + native}, err
 }
 
 // isEmailLabel reports whether word is a caption that markup may set right

@@ -16,13 +16,13 @@ var (
 // maxAddress is the length of the longest IPv6 address in text.
 const maxAddress = 45
 
-func findAddresses(c *detect.Content, found *detect.Collector) {
-	findRuns(c, found, '.', dottedByte, isIPv4)
-	findRuns(c, found, ':', addressByte, isIPv6)
+func findAddresses(c *detect.Content, report func(detect.Span)) {
+	findRuns(c, report, '.', dottedByte, isIPv4)
+	findRuns(c, report, ':', addressByte, isIPv6)
 }
 
 // findRuns reports the addresses among the runs of an alphabet that hold a mark.
-func findRuns(c *detect.Content, found *detect.Collector, mark byte, alphabet *scan.Set, accept func(text []byte, start, end int) bool) {
+func findRuns(c *detect.Content, report func(detect.Span), mark byte, alphabet *scan.Set, accept func(text []byte, start, end int) bool) {
 	for end := 0; ; {
 		n := bytes.IndexByte(c.Text[end:], mark)
 		if n < 0 {
@@ -34,7 +34,7 @@ func findRuns(c *detect.Content, found *detect.Collector, mark byte, alphabet *s
 			continue
 		}
 		if span, ok := addressIn(c, start, end, accept); ok {
-			found.Add(span)
+			report(span)
 		}
 	}
 }

@@ -119,12 +119,21 @@ func (s *search) isInternational(skip int) bool {
 func (s *search) split(skip int) (code, national int) {
 	var buffer [maxCard]byte
 	digits := s.appendDigits(buffer[:0])[skip:]
-	for n := 1; n <= 3 && digits[0] != '0'; n++ {
-		if code = atoi(digits[:n]); isCallingCode[code] {
-			if s.count > 1 && s.groups[1].size() == 1 && s.value(1) == 0 {
-				n++
-			}
-			return code, len(digits) - n
+	code, size := callingCode(digits)
+	if code == 0 {
+		return 0, 0
+	}
+	if s.count > 1 && s.groups[1].size() == 1 && s.value(1) == 0 {
+		size++
+	}
+	return code, len(digits) - size
+}
+
+// callingCode returns the country code that digits start with and its length, or zeros.
+func callingCode(digits []byte) (code, size int) {
+	for size := 1; size <= min(3, len(digits)) && digits[0] != '0'; size++ {
+		if code := atoi(digits[:size]); isCallingCode[code] {
+			return code, size
 		}
 	}
 	return 0, 0

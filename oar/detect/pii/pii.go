@@ -6,6 +6,7 @@ package pii
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
@@ -21,18 +22,27 @@ const (
 	IP    = "ip"
 )
 
+// SensitiveTypes lists the types that no site publishes on purpose: payment
+// cards and national identifiers.
+func SensitiveTypes() []string { return []string{Card, SSN} }
+
 // Options narrows a Detector. The zero value finds every type but IP.
 type Options struct {
 	// Types lists the types to report.
 	Types []string
 	// EmailDomains limits Email to these domains and their subdomains.
 	EmailDomains []string
+	// Allow lists what is never reported: email and IP addresses, domains with
+	// their subdomains, and numbers. A number matches in any punctuation, and a
+	// phone number in both its national and its international form.
+	Allow []string
 }
 
 // Detector finds personal data.
 type Detector struct {
-	wanted  map[string]bool
-	domains []string
+	wanted       map[string]bool
+	emailDomains domainSet
+	allowed      *allowList
 }
 
 // New returns a detector. It fails only when an option is not valid.
@@ -44,16 +54,18 @@ func New(options Options) (*Detector, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Detector{wanted: wanted}
+	d := &Detector{wanted: wanted, emailDomains: domainSet{}}
 	for _, domain := range options.EmailDomains {
 		if !wanted[Email] {
 			return nil, fmt.Errorf("email domain %q has no effect: %s is not among the types", domain, Email)
 		}
-		spellings, err := domainSpellings(domain)
-		if err != nil {
+		if err := d.emailDomains.add(domain); err != nil {
 			return nil, fmt.Errorf("email domain %q is not a name such as example.org: %w", domain, err)
 		}
-		d.domains = append(d.domains, spellings...)
+	}
+	d.allowed, err = newAllowList(options.Allow)
+	if err != nil {
+		return nil, err
 	}
 	return d, nil
 }
@@ -64,17 +76,26 @@ func (*Detector) Profiles() []detect.Profile { return []detect.Profile{detect.PI
 // Repeatable implements [detect.Detector].
 func (*Detector) Repeatable() bool { return true }
 
-// Detect implements [detect.Detector]. Its spans do not overlap, and it fails only past [detect.MaxSpans].
+// Detect implements [detect.Detector]. Its spans do not overlap. It fails only
+// with [detect.ErrTooManySpans].
 func (d *Detector) Detect(_ context.Context, content *detect.Content) (detect.Findings, error) {
-	found := content.Collector()
-	if d.wanted[Email] {
-		d.findEmails(content, &found)
+	var found detect.Collector
+	report := func(span detect.Span) {
+		if d.wanted[span.Type] && !d.allowed.has(content, span) {
+			found.Add(span)
+		}
 	}
-	if d.wanted[Phone] || d.wanted[Card] || d.wanted[IBAN] || d.wanted[SSN] {
-		found.Absorb(d.findNumbers(content))
+	if d.wanted[Email] {
+		d.findEmails(content, report)
+	}
+	if slices.ContainsFunc(numberTypes, func(kind string) bool { return d.wanted[kind] }) {
+		findNumbers(content, report)
 	}
 	if d.wanted[IP] {
-		findAddresses(content, &found)
+		findAddresses(content, report)
 	}
 	return found.Findings()
 }
+
+// numberTypes are the types that findNumbers reports.
+var numberTypes = []string{Phone, Card, IBAN, SSN}

@@ -14,9 +14,7 @@ const (
 
 // search is the state of one pass over the numbers of one content.
 type search struct {
-	*Detector
 	content *detect.Content
-	found   detect.Collector
 	// last is the latest number found, wanted or not.
 	last       detect.Span
 	lastLayout uint64
@@ -35,18 +33,15 @@ type search struct {
 	labelled bool
 }
 
-func (d *Detector) findNumbers(c *detect.Content) detect.Collector {
-	s := search{Detector: d, content: c, found: c.Collector()}
+func findNumbers(c *detect.Content, report func(detect.Span)) {
+	s := search{content: c}
 	scan.EachNumber(c, func(at int) int {
 		if found := scan.Letter.At(c.Text, at-2) && s.ibanAt(at-2) || s.mayStart(at) && s.numberAt(at); !found {
 			return at
 		}
-		if s.wanted[s.last.Type] {
-			s.found.Add(s.last)
-		}
+		report(s.last)
 		return int(s.last.End)
 	})
-	return s.found
 }
 
 // numberAt judges the number whose first digit is at an offset: first as if
