@@ -42,6 +42,7 @@ func BenchmarkEvaluate(b *testing.B) {
 		{"no rule at the anchor", []string{"A anchor: native"}},
 		{"none selected", manyRules(2, "selector: {tool: [other]}")},
 		{"1 rule", manyRules(1, fourTerms)},
+		{"10 rules", manyRules(10, fourTerms)},
 		{"1000 rules", manyRules(1000, fourTerms)},
 		{"10000 rules", manyRules(10000, fourTerms)},
 	} {

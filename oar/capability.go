@@ -55,7 +55,9 @@ func ParseCapability(source Source) (*Capability, error) {
 // JSON returns the document, indented and ending in a newline.
 func (c *Capability) JSON() []byte {
 	doc := *c
-	doc.Profiles, doc.Detectors = append([]string{}, c.Profiles...), append([]string{}, c.Detectors...)
+	// The schema wants these members to be empty, not null.
+	doc.Profiles = append([]string{}, c.Profiles...)
+	doc.Detectors = append([]string{}, c.Detectors...)
 	if doc.Anchors.Core == nil {
 		doc.Anchors.Core = map[string]string{}
 	}
@@ -84,7 +86,8 @@ func (d *document) validCapabilityShape() bool {
 	anchors := d.field("anchors")
 	unsupported := anchors.get("unsupported").texts()
 	for _, name := range coreAnchors {
-		switch mapped := anchors.get("core").get(name).present(); {
+		mapped := anchors.get("core").get(name).present()
+		switch {
 		case mapped && slices.Contains(unsupported, name):
 			d.invalid(anchors, "OAR-PROF-2 OAR-FACT-24", "the core anchor %s is in both core and unsupported", name)
 		case !mapped && !slices.Contains(unsupported, name):
@@ -108,7 +111,8 @@ func (d *document) capability() *Capability {
 		Detectors:          d.field("detectors").texts(),
 	}
 	for _, f := range d.field("profiles").items() {
-		switch name := f.value.Text; {
+		name := f.value.Text
+		switch {
 		case profiles[name] == nil:
 			d.fail(f, "OAR-FACT-16 OAR-FACT-24", "is not a profile; the profiles are %s", strings.Join(slices.Sorted(maps.Keys(profiles)), ", "))
 		case needsDetector(name) && len(c.Detectors) == 0:

@@ -14,7 +14,13 @@ import (
 func (l *loader) compileRule(r *Rule) {
 	requires := r.doc.field("requires")
 	var direct reads
-	s := &scope{l, r, requires.get("profiles").texts(), requires.get("facts").texts(), &direct}
+	s := &scope{
+		loader:   l,
+		rule:     r,
+		profiles: requires.get("profiles").texts(),
+		facts:    requires.get("facts").texts(),
+		reads:    &direct,
+	}
 	s.resolveAnchor()
 	s.checkRequires(requires)
 	s.checkFlow()
@@ -27,18 +33,15 @@ func (l *loader) compileRule(r *Rule) {
 	}
 	l.resolveOverrides(r)
 	l.resolveSubstitute(r)
+	// What the copy reads is kept apart, for the rules that name this one in on_error.
 	s.reads = &r.copy.reads
 	s.compileCopy()
 	r.include(direct)
 	r.include(r.copy.reads)
-	for function := range r.calls {
-		if _, literalsOnly := r.Arguments(function); !literalsOnly {
-			l.slots[l.symbols[function]].computed = true
-		}
-	}
 
 	report := &r.portability
-	report.Profiles, report.ActivityWindow = s.profiles, len(r.Flow)
+	report.Profiles = s.profiles
+	report.ActivityWindow = len(r.Flow)
 	report.LooseFacts = sortedSet(report.LooseFacts)
 	report.Portable = report.HostAnchor == "" && len(report.HostFacts)+len(report.LooseFacts) == 0
 }
@@ -48,6 +51,7 @@ func sortedSet(names []string) []string {
 	return slices.Compact(names)
 }
 
+// include adds to what the rule reads.
 func (r *Rule) include(more reads) {
 	r.Facts = sortedSet(append(r.Facts, more.facts...))
 	r.counted = append(r.counted, more.counted...)
@@ -65,7 +69,8 @@ func (s *scope) resolveAnchor() {
 		return
 	}
 	if slices.Contains(anchors.Host, r.Anchor) {
-		r.LocalAnchor, r.portability.HostAnchor = r.Anchor, r.Anchor
+		r.LocalAnchor = r.Anchor
+		r.portability.HostAnchor = r.Anchor
 		return
 	}
 	offered := strings.Join(append(slices.Sorted(maps.Keys(anchors.Core)), anchors.Host...), ", ")
@@ -93,7 +98,8 @@ func (s *scope) checkRequires(requires field) {
 }
 
 func (s *scope) checkFlow() {
-	if r, window := s.rule, s.capability.ActivityWindow; len(r.Flow) > window {
+	r := s.rule
+	if window := s.capability.ActivityWindow; len(r.Flow) > window {
 		r.doc.fail(r.doc.field("flow"), "OAR-FACT-13 OAR-PROF-3", "has %d steps, but the host's activity_window is %d", len(r.Flow), window)
 	}
 }
@@ -137,17 +143,25 @@ func typeList(types []expr.Type) string {
 }
 
 func (s *scope) compileSelector() {
+	var detected []clause
 	for _, m := range s.rule.doc.field("selector").members() {
 		index := s.typedFact(m.key, "OAR-SEL-3 OAR-SEL-9", expr.String, expr.StringList)
 		values := m.value.texts()
 		if len(values) == 0 {
 			s.warn(m.value, "OAR-SEL-6", "is empty, so the rule is never selected")
 		}
-		detected := s.rule.detector != none && needsDetector(s.slots[index].tier)
-		s.rule.selector = append(s.rule.selector, newClause(index, s.slots[index].typ, values, detected))
+		slices.Sort(values)
+		fact := s.slots[index]
+		c := clause{slot: index, isList: fact.typ == expr.StringList, values: values}
+		c.detected = s.rule.detector != none && needsDetector(fact.tier)
+		if c.detected {
+			detected = append(detected, c)
+		} else {
+			s.rule.selector = append(s.rule.selector, c)
+		}
 	}
-	// A detector runs only for a rule that every other clause selects (OAR-FACT-11).
-	slices.SortStableFunc(s.rule.selector, func(a, b clause) int { return a.cost() - b.cost() })
+	// These clauses go last, so that the detector runs only if every other clause matches (OAR-FACT-11).
+	s.rule.selector = append(s.rule.selector, detected...)
 }
 
 // failText records the rejection of a condition or a template.
@@ -164,10 +178,11 @@ func (s *scope) compileCondition() {
 	if !f.present() {
 		return
 	}
-	var err error
-	if s.rule.when, err = expr.Compile(f.value.Text, s, s.capability.ExpressionNodesMax); err != nil {
+	when, err := expr.Compile(f.value.Text, s, s.capability.ExpressionNodesMax)
+	if err != nil {
 		s.failText(f, err, "")
 	}
+	s.rule.when = when
 	for _, owner := range s.reads.counted {
 		if owner.fire.Add+owner.breaker.Add == 0 {
 			s.warn(f, "OAR-FIRE-3", "reads a counter of %s, whose on_fire increments none, so it is always 0", owner.Name)
@@ -190,10 +205,8 @@ func (s *scope) compileTransform() {
 
 // ruleCopy is a rule's compiled `copy`.
 type ruleCopy struct {
-	// constant holds the members that read no fact.
-	constant Copy
-	members  []copyMember
-	reads    reads
+	members []copyMember
+	reads   reads
 }
 
 type copyMember struct {
@@ -204,25 +217,20 @@ type copyMember struct {
 func (s *scope) compileCopy() {
 	c := &s.rule.copy
 	for _, m := range s.rule.doc.field("copy").members() {
-		if c.constant == nil {
-			c.constant = Copy{}
-		}
 		template, err := expr.CompileTemplate(m.value.text(""), s)
 		if err != nil {
 			s.failText(m.value, err, "OAR-COPY-2 OAR-COPY-5")
-		} else if text, ok := template.Constant(); ok {
-			c.constant[m.name] = text
-		} else {
-			c.members = append(c.members, copyMember{m.name, template})
+			continue
 		}
+		c.members = append(c.members, copyMember{m.name, template})
 	}
 }
 
 func (c *ruleCopy) render(env *expr.Env) (Copy, error) {
 	if len(c.members) == 0 {
-		return c.constant, nil
+		return nil, nil
 	}
-	rendered := maps.Clone(c.constant)
+	rendered := Copy{}
 	for _, m := range c.members {
 		text, err := m.template.Render(env)
 		if err != nil {

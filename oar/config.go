@@ -28,32 +28,38 @@ func (l *loader) configure(options Options) {
 }
 
 func (l *loader) readConfig(d *document, levels map[*Rule]Enforcement) {
-	state := func(reference field, level Enforcement) {
-		switch r := l.configured(d, reference); {
+	setLevel := func(reference field, level Enforcement) {
+		r := l.configured(d, reference)
+		switch {
 		case r == nil:
+			return
 		case r.Mandatory && (level == Off || slices.Index(enforcements, level) < slices.Index(enforcements, r.Enforcement)):
 			d.fail(reference, "OAR-CFG-5 OAR-OPS-7 OAR-CONF-7", "%s is mandatory, and cannot be disabled or downgraded to %s", r.Name, level)
 		default:
 			levels[r] = level
 		}
 	}
+	// The only list is `disable` and the only object is `enforcement`. They are
+	// read in the order in which they are written.
 	for _, section := range d.top().members() {
 		for _, reference := range section.value.items() {
-			state(reference, Off)
+			setLevel(reference, Off)
 		}
 		for _, m := range section.value.members() {
-			state(m.key, Enforcement(m.value.text("")))
+			setLevel(m.key, Enforcement(m.value.text("")))
 		}
 	}
 }
 
-// configured resolves an operator's reference: exactly if it can, and
-// otherwise across namespaces (OAR-CFG-8).
+// configured returns the rule that a configuration document names, or nil. A
+// qualified identifier that matches exactly wins. Otherwise the reference must
+// be the bare identifier of exactly one rule in any namespace (OAR-CFG-8).
 func (l *loader) configured(d *document, reference field) *Rule {
 	if r := l.byName[reference.value.Text]; r != nil {
 		return r
 	}
-	switch matches := l.byID[reference.value.Text]; len(matches) {
+	matches := l.byID[reference.value.Text]
+	switch len(matches) {
 	case 0:
 		d.fail(reference, "OAR-CFG-4 OAR-CONF-7", "names no loaded rule")
 	case 1:

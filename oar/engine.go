@@ -4,7 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
+
+	"github.com/odexa-gateway/caddy-odexa/oar/expr"
 )
 
 // Engine evaluates a RuleSet for subjects of type S. It is safe for concurrent
@@ -12,26 +13,34 @@ import (
 type Engine[S any] struct {
 	set   *RuleSet
 	store Store
-	// facts and functions are indexed by slot, and detectors as the set's are.
+	// facts and functions are indexed by slot, and detectors like RuleSet.detectors.
 	facts     []func(S) (Value, error)
 	functions []func(S, Value) (Value, error)
 	detectors []func(S, *Observations) error
 	tool      func(S) (Value, error)
 	session   func(S) string
 	publish   func(S, Event) error
-	pool      sync.Pool
+	failOpen  func(S) bool
 }
 
 // NewEngine joins a rule set to its host. It refuses providers that fall short
 // of the capability document (OAR-FACT-24). The store may be nil unless the set
 // is Stateful.
 func NewEngine[S any](set *RuleSet, providers Providers[S], store Store) (*Engine[S], error) {
-	e := &Engine[S]{set: set, store: store, tool: providers.Facts["tool"], session: providers.Session, publish: providers.Publish}
+	e := &Engine[S]{
+		set:      set,
+		store:    store,
+		tool:     providers.Facts["tool"],
+		session:  providers.Session,
+		publish:  providers.Publish,
+		failOpen: providers.FailOpen,
+	}
 	var faults []error
 	for _, s := range set.slots {
 		fact, hasFact := providers.Facts[s.name]
 		function, hasFunction := providers.Functions[s.name]
-		e.facts, e.functions = append(e.facts, fact), append(e.functions, function)
+		e.facts = append(e.facts, fact)
+		e.functions = append(e.functions, function)
 		provided := s.param == 0 && hasFact || s.param != 0 && hasFunction
 		if s.kind == hostSlot && !provided && !needsDetector(s.tier) {
 			faults = append(faults, fmt.Errorf("%s is declared but has no provider [OAR-FACT-16, OAR-FACT-24]", s.name))
@@ -54,11 +63,6 @@ func NewEngine[S any](set *RuleSet, providers Providers[S], store Store) (*Engin
 	if len(faults) > 0 {
 		return nil, errors.Join(faults...)
 	}
-	e.pool.New = func() any {
-		b := &binding[S]{engine: e}
-		b.occurrence.init(set, b, store)
-		return b
-	}
 	return e, nil
 }
 
@@ -69,16 +73,21 @@ var ErrUnknownAnchor = errors.New("the host declares no such anchor")
 // and overwrites result. The only error is ErrUnknownAnchor: every other
 // failure is part of the decision. ctx is passed to the store.
 func (e *Engine[S]) Evaluate(ctx context.Context, localAnchor string, subject S, result *Result) error {
-	result.reset()
+	*result = Result{Effect: EffectNone}
 	a := e.set.anchor(localAnchor)
 	if a == nil {
 		return ErrUnknownAnchor
 	}
-	if len(a.rules) > 0 || a.admits && e.set.tracksActivity {
-		b := e.begin(a, subject)
-		b.occurrence.evaluate(ctx, result)
-		e.end(b)
+	if len(a.rules) == 0 && !a.recordsActivity {
+		return nil
 	}
+	o := e.newOccurrence(a, subject)
+	o.ctx = ctx
+	o.result = result
+	o.env = expr.NewEnv(o, len(e.set.slots))
+	o.detections = make([]*detection, len(e.set.detectors))
+	o.progress = make([]ruleProgress, len(e.set.rules))
+	o.evaluate()
 	return nil
 }
 
@@ -87,46 +96,46 @@ func (e *Engine[S]) Evaluate(ctx context.Context, localAnchor string, subject S,
 // the facts that selectors name, and runs no detector: a clause whose fact fails
 // or comes from the rule's detector counts as matching.
 func (e *Engine[S]) Selected(rules []*Rule, localAnchor string, subject S) []*Rule {
-	if a := e.set.anchor(localAnchor); a != nil && len(a.rules) > 0 {
-		b := e.begin(a, subject)
-		for _, r := range a.rules {
-			if selected, _ := b.occurrence.selects(r, false); selected {
-				rules = append(rules, r)
-			}
+	a := e.set.anchor(localAnchor)
+	if a == nil || len(a.rules) == 0 {
+		return rules
+	}
+	o := e.newOccurrence(a, subject)
+	for _, r := range a.rules {
+		if selected, _ := o.selects(r, false); selected {
+			rules = append(rules, r)
 		}
-		e.end(b)
 	}
 	return rules
 }
 
-func (e *Engine[S]) begin(a *anchor, subject S) *binding[S] {
-	b := e.pool.Get().(*binding[S])
-	b.subject, b.occurrence.anchor = subject, a
-	return b
+// newOccurrence returns an occurrence that can read the host's facts, which is all that selection needs.
+func (e *Engine[S]) newOccurrence(a *anchor, subject S) *occurrence {
+	return &occurrence{
+		set:      e.set,
+		host:     &binding[S]{e, subject},
+		anchor:   a,
+		facts:    make([]*produced, len(e.set.slots)),
+		detector: none,
+		state:    state{store: e.store},
+	}
 }
 
-func (e *Engine[S]) end(b *binding[S]) {
-	var nobody S
-	b.subject = nobody
-	b.occurrence.reset()
-	e.pool.Put(b)
-}
-
-// host is a binding without its type parameter.
+// host is how an occurrence reaches the providers without knowing the subject's type.
 type host interface {
 	fact(slot int) (Value, error)
 	call(slot int, argument Value) (Value, error)
 	detect(detector int, into *Observations) error
-	step() (Value, error)
+	toolName() (Value, error)
 	session() string
 	publish(Event) error
+	failsOpen() bool
 }
 
-// binding joins the providers to one subject, and owns the pooled scratch.
+// binding is the host for one subject.
 type binding[S any] struct {
-	engine     *Engine[S]
-	subject    S
-	occurrence occurrence
+	engine  *Engine[S]
+	subject S
 }
 
 func (b *binding[S]) fact(slot int) (Value, error) {
@@ -147,7 +156,11 @@ func (b *binding[S]) detect(detector int, into *Observations) error {
 	return b.engine.detectors[detector](b.subject, into)
 }
 
-func (b *binding[S]) step() (Value, error) { return b.engine.tool(b.subject) }
+func (b *binding[S]) toolName() (Value, error) { return b.engine.tool(b.subject) }
+
+func (b *binding[S]) failsOpen() bool {
+	return b.engine.failOpen != nil && b.engine.failOpen(b.subject)
+}
 
 func (b *binding[S]) session() string {
 	if b.engine.session == nil {

@@ -51,9 +51,7 @@ func TestDecisions(t *testing.T) {
 		"the anchor fact is core":                    {[]string{"A when: anchor == 'tool.pre_invoke'"}, nil, "warn A [A:fired]"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, c.rules...)
-			r.expect(&subject{facts: c.facts}, c.want)
-			r.expect(&subject{facts: c.facts}, c.want) // on pooled scratch
+			newRig(t, c.rules...).expect(&subject{facts: c.facts}, c.want)
 		})
 	}
 }
@@ -87,6 +85,18 @@ func TestErrorBlocksCarryTheirCause(t *testing.T) {
 	if result := newRig(t, "A effect: block").expect(&subject{}, "block A [A:fired]"); result.Failed != nil || result.Cause != nil {
 		t.Errorf("a fired block has the cause %v", result.Cause)
 	}
+}
+
+func TestHostCanMakeEveryRuleFailOpen(t *testing.T) {
+	p := testProviders()
+	p.FailOpen = func(s *subject) bool { return s.session == "exempt" }
+	engine, err := NewEngine(mustLoad(t, "A when: 1 / 0 == 0", "B when: 1 / 0 == 0, on_error: C", "C effect: nudge"), p, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := rig{Engine: engine, tb: t}
+	r.expect(&subject{}, "block A [A:errored]")
+	r.expect(&subject{session: "exempt"}, "nudge C [A:errored B:errored C:fired]")
 }
 
 func TestFactsAreLazyAndRemembered(t *testing.T) {

@@ -1,8 +1,8 @@
 package oar
 
 import (
-	"context"
 	"fmt"
+	"slices"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 )
@@ -11,33 +11,40 @@ import (
 // after the decision. If one fails, its rule could not be evaluated after all
 // (OAR-FIRE-9), so the occurrence is decided again over the same facts. The
 // store and the event stream each fail at most once, which bounds the loop.
-func (o *occurrence) evaluate(ctx context.Context, result *Result) {
+func (o *occurrence) evaluate() {
 	o.selectRules()
-	if len(o.order) == 0 && !o.recordsActivity() {
-		return
-	}
-	o.ctx, o.result = ctx, result
-	for o.decide(); !o.commit(); o.decide() {
-		result.resetDecision()
-		for _, r := range o.order {
-			o.marks[r.index].suppressed = false
+	for {
+		o.decide()
+		if o.commit() {
+			break
 		}
+		o.forgetDecision()
 	}
-	if result.Effect == EffectBlock {
-		result.ActivityErr = nil // the call was not admitted after all
+	if o.result.Effect == EffectBlock {
+		o.result.ActivityErr = nil // a blocked call does not belong in the activity window
 	}
-	o.state.reset()
+}
+
+// forgetDecision undoes decide. It keeps the record of side-effects that have been applied.
+func (o *occurrence) forgetDecision() {
+	r := o.result
+	*r = Result{Effect: EffectNone, SideEffects: r.SideEffects, Events: r.Events, ActivityErr: r.ActivityErr}
+	o.acting = nil
+	for _, rule := range o.order {
+		o.progress[rule.index].suppressed = false
+	}
 }
 
 // decide runs the rules in order. Suppressors come first (OAR-EVAL-18), so a
 // contribution never has to be withdrawn.
 func (o *occurrence) decide() {
-	o.acting = o.acting[:0]
+	o.result.Trace = slices.Grow(o.result.Trace, len(o.order))
 	for _, r := range o.order {
 		switch {
-		case o.marks[r.index].suppressed:
+		case o.progress[r.index].suppressed:
 			o.trace(r, Suppressed, nil) // even past a short-circuit (OAR-OPS-10)
-		case o.result.Effect == EffectBlock: // OAR-EVAL-4
+		case o.result.Effect == EffectBlock:
+			continue // a block stops the evaluation of later rules (OAR-EVAL-4)
 		case r.Enforcement == Monitor:
 			o.monitor(r)
 		default:
@@ -87,20 +94,20 @@ func (o *occurrence) enforce(r *Rule) {
 	o.trace(r, Fired, nil)
 	o.result.contribute(r, r.Effect, rendered, spans)
 	for _, target := range r.overrides {
-		m := &o.marks[target.index]
-		m.suppressed = m.selected
+		o.progress[target.index].suppressed = true
 	}
 }
 
-// fires tests flow before anything that can raise (OAR-EVAL-3).
+// fires reports whether a selected rule fires. It tests flow before anything
+// that can raise (OAR-EVAL-3).
 func (o *occurrence) fires(r *Rule) (bool, error) {
-	o.see(r.detector)
+	o.useDetector(r.detector)
 	if len(r.Flow) > 0 {
 		if matches, err := o.flowMatches(r.Flow); !matches {
 			return false, err
 		}
 	}
-	if err := o.marks[r.index].err; err != nil {
+	if err := o.progress[r.index].selectorErr; err != nil {
 		return false, err
 	}
 	if r.scopeSlot != none {
@@ -119,8 +126,9 @@ func (o *occurrence) fires(r *Rule) (bool, error) {
 	return r.when.Eval(o.env)
 }
 
-// render reads what a firing rule's effect carries. That happens now, while
-// its detector's facts are in view and a failure can still go to on_error.
+// render returns a firing rule's copy and the spans of its transform. They are
+// read as soon as the rule fires, because its detector's facts are then in view
+// and a failure can still go to its on_error.
 func (o *occurrence) render(r *Rule) (rendered Copy, spans []detect.Span, err error) {
 	if r.Effect == EffectAllow {
 		return nil, spans, nil
@@ -130,7 +138,8 @@ func (o *occurrence) render(r *Rule) (rendered Copy, spans []detect.Span, err er
 		if err != nil {
 			return nil, spans, err
 		}
-		if spans, err = spansOf(target); err != nil {
+		spans, err = spansOf(target)
+		if err != nil {
 			return nil, spans, fmt.Errorf("%s: %w", r.Transform.Target, err)
 		}
 	}
@@ -141,15 +150,15 @@ func (o *occurrence) render(r *Rule) (rendered Copy, spans []detect.Span, err er
 // fail applies the on_error of an enforced rule (OAR-OPS-3 to 6).
 func (o *occurrence) fail(r *Rule, cause error) {
 	o.trace(r, Errored, cause)
-	if r.OnError == FailOpen {
+	if r.OnError == FailOpen || o.host.failsOpen() {
 		return
 	}
-	named := r
-	if r.substitute != nil && r.substitute != r {
-		named = r.substitute
-		o.see(none)
+	named := r.Substitute()
+	if named != r {
+		o.useDetector(none)
 	}
 	rendered, _ := named.copy.render(o.env) // omitted if it fails (OAR-COPY-11)
 	o.result.contribute(named, EffectBlock, rendered, nil)
-	o.result.Failed, o.result.Cause = r, cause
+	o.result.Failed = r
+	o.result.Cause = cause
 }

@@ -122,7 +122,8 @@ func (m *mapStore) Read(_ context.Context, session string, snapshot *Snapshot) e
 }
 
 func (m *mapStore) Write(_ context.Context, session string, update *Update) error {
-	if m.writes++; m.writeErr != nil {
+	m.writes++
+	if m.writeErr != nil {
 		return m.writeErr
 	}
 	for _, c := range update.Changes {
@@ -168,7 +169,8 @@ func (r rig) expect(s *subject, want string) *Result {
 	if result.Rule != nil {
 		got += " " + result.Rule.Name
 	}
-	if got += fmt.Sprint(" ", result.Trace); got != want {
+	got += fmt.Sprint(" ", result.Trace)
+	if got != want {
 		r.tb.Errorf("got  %s\nwant %s", got, want)
 	}
 	return result

@@ -5,8 +5,9 @@ import (
 	"strings"
 )
 
-// resolve finds the rule that a reference in from names, and returns its
-// qualified spelling. A bare one stays in from's namespace (OAR-EVAL-13).
+// resolve returns the rule that a reference names, or nil, and the qualified
+// form of the reference. A bare identifier is looked up in the namespace of the
+// rule that holds it (OAR-EVAL-13).
 func (l *loader) resolve(from *Rule, reference string) (*Rule, string) {
 	if !strings.Contains(reference, "/") {
 		reference = qualify(from.Namespace, reference)
@@ -16,7 +17,8 @@ func (l *loader) resolve(from *Rule, reference string) (*Rule, string) {
 
 func (l *loader) resolveOverrides(r *Rule) {
 	for _, f := range r.doc.field("overrides").items() {
-		switch target, name := l.resolve(r, f.value.Text); {
+		target, name := l.resolve(r, f.value.Text)
+		switch {
 		case target == nil:
 			r.doc.fail(f, "OAR-EVAL-13 OAR-CONF-6", "names %s, which is not loaded", name)
 		case target.Mandatory:
@@ -31,10 +33,11 @@ func (l *loader) resolveSubstitute(r *Rule) {
 	if r.OnError == FailClosed || r.OnError == FailOpen {
 		return
 	}
-	var name string
-	if r.substitute, name = l.resolve(r, r.OnError); r.substitute == nil {
+	substitute, name := l.resolve(r, r.OnError)
+	if substitute == nil {
 		r.doc.fail(r.doc.field("on_error"), "OAR-OPS-5 OAR-CONF-6", "names %s, which is not loaded", name)
 	}
+	r.substitute = substitute
 }
 
 // inheritSubstitute adds what the substitute's copy reads, since it is
@@ -63,9 +66,11 @@ func (l *loader) rejectCycles() {
 			r.doc.fail(r.doc.field("overrides"), "OAR-EVAL-16 OAR-CONF-6", "forms a cycle: %s", strings.Join(cycle, " overrides "))
 			return true
 		}
-		marks[r.index], path = onPath, append(path, r.Name)
+		marks[r.index] = onPath
+		path = append(path, r.Name)
 		found := slices.ContainsFunc(r.overrides, visit)
-		marks[r.index], path = finished, path[:len(path)-1]
+		marks[r.index] = finished
+		path = path[:len(path)-1]
 		return found
 	}
 	_ = slices.ContainsFunc(l.rules, visit)

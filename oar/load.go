@@ -8,7 +8,7 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/base/strictjson"
 )
 
-// Options holds the operator's and the host's say in loading.
+// Options lets the operator and the host change how rules are loaded.
 type Options struct {
 	// Config lists operator configuration documents, applied in order.
 	Config []Source
@@ -16,8 +16,8 @@ type Options struct {
 	// after Config.
 	Monitor bool
 	// Admit, if set, may refuse a rule that the host cannot honour
-	// (OAR-PROF-10), best with Rule.Reject. It sees every rule, even one that
-	// is off.
+	// (OAR-PROF-10). Rule.Reject makes an error that points at a field. Admit
+	// sees every rule, even one that is off.
 	Admit func(*Rule) error
 }
 
@@ -38,19 +38,24 @@ func Load(capability *Capability, sources []Source, options Options) (*RuleSet, 
 		func() { l.configure(options) },
 		func() { l.admit(options.Admit) },
 	} {
-		if stage(); len(l.faults) > 0 {
+		stage()
+		if len(l.faults) > 0 {
 			return nil, l.faults
 		}
 	}
-	l.arrange()
+	l.groupByAnchor()
 	return l.RuleSet, nil
 }
 
+// loader builds a RuleSet, and collects the faults that it finds on the way.
 type loader struct {
 	*RuleSet
-	faults  Errors
-	byName  map[string]*Rule
-	byID    map[string][]*Rule
+	faults Errors
+	// byName is keyed by qualified identifier, and byID by bare identifier.
+	byName map[string]*Rule
+	byID   map[string][]*Rule
+	// symbols holds the slot of each declared name, and bound the slot of each
+	// call whose argument is a literal.
 	symbols map[string]int
 	bound   map[call]int
 }
@@ -64,8 +69,10 @@ type call struct {
 func newLoader(c *Capability) *loader {
 	l := &loader{
 		RuleSet: &RuleSet{capability: c},
-		byName:  map[string]*Rule{}, byID: map[string][]*Rule{},
-		symbols: map[string]int{}, bound: map[call]int{},
+		byName:  map[string]*Rule{},
+		byID:    map[string][]*Rule{},
+		symbols: map[string]int{},
+		bound:   map[call]int{},
 	}
 	l.declare(coreTier, counterSlot, coreFacts)
 	l.slots[l.symbols["anchor"]].kind = anchorSlot
@@ -119,7 +126,9 @@ func (l *loader) add(d *document) {
 		return
 	}
 	r := newRule(d)
-	l.rules, l.byName[r.Name], l.byID[r.ID] = append(l.rules, r), r, append(l.byID[r.ID], r)
+	l.rules = append(l.rules, r)
+	l.byName[r.Name] = r
+	l.byID[r.ID] = append(l.byID[r.ID], r)
 }
 
 // newRule reads the plain fields of a valid document, with their defaults.
@@ -141,7 +150,11 @@ func newRule(d *document) *Rule {
 		File:         d.file,
 		Line:         d.root.Pos.Line,
 
-		doc: d, detector: none, targetSlot: none, scopeSlot: none, counterSlot: none,
+		doc:         d,
+		detector:    none,
+		targetSlot:  none,
+		scopeSlot:   none,
+		counterSlot: none,
 	}
 	if t := d.field("transform"); t.present() {
 		r.Transform = &Transform{Action: TransformAction(t.get("action").text("")), Target: t.get("target").text("")}
@@ -168,8 +181,6 @@ func (r *Rule) declareAction(action Action) {
 		r.breaker.Add++
 	case ResetBreaker:
 		r.breaker = Delta{Reset: true}
-	case PublishEvent:
-		r.events++
 	}
 }
 
@@ -192,8 +203,8 @@ func (l *loader) admit(admit func(*Rule) error) {
 		return
 	}
 	for _, r := range l.rules {
-		var fault *Error
-		if err := admit(r); errors.As(err, &fault) {
+		err := admit(r)
+		if fault, ok := errors.AsType[*Error](err); ok {
 			l.faults = append(l.faults, fault)
 		} else if err != nil {
 			r.doc.fail(r.doc.top(), "OAR-PROF-10", "%v", err)

@@ -7,8 +7,8 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/oar/expr"
 )
 
-// occurrence is the pooled working memory of one evaluation. This file holds
-// its facts, which are produced on first use and then remembered.
+// occurrence is the working state of one evaluation of an anchor. This file
+// holds its facts, which are produced on first use and then remembered.
 type occurrence struct {
 	set    *RuleSet
 	host   host
@@ -17,109 +17,81 @@ type occurrence struct {
 	result *Result
 	env    *expr.Env
 
-	// memos is indexed by slot, and known lists the slots in use.
-	memos []memo
-	known []int
-	// calls indexes callMemos, for arguments that are not literals.
-	calls     map[call]int
-	callMemos []memo
+	// facts is indexed by slot. An entry is nil until the fact is read.
+	facts []*produced
+	// calls holds the results of the host's functions.
+	calls map[call]*produced
 
-	// local is the detector whose observations the current rule sees, or none.
-	local     int
-	detection []detection
-	detected  bool
+	// detector is the current rule's index into RuleSet.detectors, or none. A
+	// rule sees what its own detector observed in place of the host's facts.
+	detector int
+	// detections is indexed in the same way. An entry is nil until the detector has run.
+	detections []*detection
 
-	selection
+	// order lists the selected rules in evaluation order.
+	order []*Rule
+	// progress is indexed by Rule.index.
+	progress []ruleProgress
+
 	state
 }
 
-type memo struct {
+// produced is what a provider returned.
+type produced struct {
 	value Value
 	err   error
-	known bool
 }
 
+// detection is what a detector returned.
 type detection struct {
 	Observations
 	err error
-	ran bool
 }
 
-func (o *occurrence) init(set *RuleSet, h host, store Store) {
-	o.set, o.host, o.store, o.local = set, h, store, none
-	o.env = expr.NewEnv(o, len(set.slots))
-	o.memos, o.calls = make([]memo, len(set.slots)), map[call]int{}
-	o.detection = make([]detection, len(set.detectors))
-	o.marks = make([]mark, len(set.rules))
-}
-
-// reset lets go of everything that belongs to the subject, in time that grows
-// with what was used and not with the size of the set.
-func (o *occurrence) reset() {
-	o.env.Forget()
-	for _, slot := range o.known {
-		o.memos[slot] = memo{}
-	}
-	o.known = o.known[:0]
-	if len(o.callMemos) > 0 {
-		clear(o.calls)
-		o.callMemos = emptied(o.callMemos)
-	}
-	if o.detected {
-		for i := range o.detection {
-			o.detection[i] = detection{Observations: Observations{emptied(o.detection[i].entries)}}
-		}
-	}
-	o.ctx, o.result, o.local, o.detected = nil, nil, none, false
-	o.selection.reset()
-}
-
-// see chooses whose observations conditions and copy read.
-func (o *occurrence) see(detector int) {
-	if detector != o.local {
-		o.local = detector
+// useDetector chooses whose observations conditions and copy read from here on.
+func (o *occurrence) useDetector(detector int) {
+	if detector != o.detector {
+		o.detector = detector
 		o.env.Forget()
 	}
 }
 
 // detect runs the current rule's detector, once for all rules that name it.
 func (o *occurrence) detect() *detection {
-	d := &o.detection[o.local]
-	if !d.ran {
-		d.ran, o.detected = true, true
-		if err := o.host.detect(o.local, &d.Observations); err != nil {
-			d.entries, d.err = emptied(d.entries), fmt.Errorf("%s: %w", o.set.detectors[o.local], err)
-		}
+	if d := o.detections[o.detector]; d != nil {
+		return d
 	}
+	d := &detection{}
+	if err := o.host.detect(o.detector, &d.Observations); err != nil {
+		d = &detection{err: fmt.Errorf("%s: %w", o.set.detectors[o.detector], err)}
+	}
+	o.detections[o.detector] = d
 	return d
 }
 
 // Fact implements expr.Source, for the current rule.
 func (o *occurrence) Fact(index int) (*Value, error) {
-	if o.local != none {
-		s := &o.set.slots[index]
-		if v, err := o.detectedValue(s, String(s.argument)); v != nil || err != nil {
-			return v, err
-		}
+	if v, err := o.detectedValue(index, o.set.slots[index].argument); v != nil || err != nil {
+		return v, err
 	}
 	return o.sharedFact(index)
 }
 
 // Call implements expr.Source, for the current rule.
 func (o *occurrence) Call(function int, argument Value) (*Value, error) {
-	if o.local != none {
-		if v, err := o.detectedValue(&o.set.slots[function], argument); v != nil || err != nil {
-			return v, err
-		}
+	if v, err := o.detectedValue(function, argument); v != nil || err != nil {
+		return v, err
 	}
-	m := o.sharedCall(function, argument)
-	return &m.value, m.err
+	result := o.sharedCall(function, argument)
+	return &result.value, result.err
 }
 
 // detectedValue returns what the current rule's detector reported for a slot,
-// or nil. A failed detector's facts are unavailable, not zero (OAR-COPY-11).
-func (o *occurrence) detectedValue(s *slot, argument Value) (*Value, error) {
-	if s.tier == coreTier {
+// or nil if it reported nothing. If the detector failed, reading a fact that
+// only detectors produce fails too, and does not give zero (OAR-COPY-11).
+func (o *occurrence) detectedValue(index int, argument Value) (*Value, error) {
+	s := &o.set.slots[index]
+	if o.detector == none || s.tier == coreTier {
 		return nil, nil
 	}
 	d := o.detect()
@@ -130,14 +102,15 @@ func (o *occurrence) detectedValue(s *slot, argument Value) (*Value, error) {
 	case entry == nil:
 		return nil, nil
 	case entry.function == nil:
-		return &entry.value, s.accept(&entry.value, nil)
+		return &entry.value, s.check(entry.value, nil)
 	}
 	result, err := entry.function(argument)
-	return &result, s.accept(&result, err)
+	return &result, s.check(result, err)
 }
 
-// accept checks a produced value (OAR-FACT-26), and names the fact in a failure.
-func (s *slot) accept(v *Value, err error) error {
+// check returns the provider's error, or an error if the value is not of the
+// slot's type (OAR-FACT-26). Either one names the fact.
+func (s *slot) check(v Value, err error) error {
 	if err == nil {
 		err = v.Check(s.typ)
 	}
@@ -147,49 +120,39 @@ func (s *slot) accept(v *Value, err error) error {
 	return nil
 }
 
-// sharedFact returns a fact as every rule at the occurrence sees it.
+// sharedFact returns a fact as the host provides it to every rule at the occurrence.
 func (o *occurrence) sharedFact(index int) (*Value, error) {
-	m := &o.memos[index]
-	if m.known {
-		return &m.value, m.err
+	if o.facts[index] == nil {
+		o.produce(index)
 	}
-	switch s := &o.set.slots[index]; s.kind {
+	return &o.facts[index].value, o.facts[index].err
+}
+
+func (o *occurrence) produce(index int) {
+	s := &o.set.slots[index]
+	switch s.kind {
 	case hostSlot:
-		m.value, m.err = o.host.fact(index)
-		m.err = s.accept(&m.value, m.err)
+		value, err := o.host.fact(index)
+		o.facts[index] = &produced{value, s.check(value, err)}
 	case callSlot:
-		if o.set.slots[s.function].computed { // the same call may come by either route
-			*m = *o.sharedCall(s.function, String(s.argument))
-		} else {
-			o.callInto(m, s.function, String(s.argument))
-		}
+		o.facts[index] = o.sharedCall(s.function, s.argument)
 	case anchorSlot:
-		m.value = String(o.anchor.name)
+		o.facts[index] = &produced{value: String(o.anchor.name)}
 	case counterSlot:
-		o.readState()
-		return &m.value, m.err
+		o.readState() // fills the slot of every counter that a selected rule reads
 	}
-	o.remember(index)
-	return &m.value, m.err
 }
 
-func (o *occurrence) remember(index int) *memo {
-	o.memos[index].known, o.known = true, append(o.known, index)
-	return &o.memos[index]
-}
-
-func (o *occurrence) sharedCall(function int, argument Value) *memo {
+func (o *occurrence) sharedCall(function int, argument Value) *produced {
 	key := call{function, argument}
-	i, known := o.calls[key]
-	if !known {
-		i, o.callMemos = len(o.callMemos), append(o.callMemos, memo{})
-		o.callInto(&o.callMemos[i], function, argument)
-		o.calls[key] = i
+	if result := o.calls[key]; result != nil {
+		return result
 	}
-	return &o.callMemos[i]
-}
-
-func (o *occurrence) callInto(m *memo, function int, argument Value) {
-	m.value, m.err = o.host.call(function, argument)
-	m.err = o.set.slots[function].accept(&m.value, m.err)
+	value, err := o.host.call(function, argument)
+	result := &produced{value, o.set.slots[function].check(value, err)}
+	if o.calls == nil {
+		o.calls = map[call]*produced{}
+	}
+	o.calls[key] = result
+	return result
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"sort"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 )
@@ -28,7 +28,8 @@ func (e Edit) Action() TransformAction { return e.Rule.Transform.Action }
 // Whole reports whether the transform targets the whole content.
 func (e Edit) Whole() bool { return e.Rule.Transform.Target == TargetContent }
 
-func (e Edit) inserts() bool { return e.Start == e.End }
+// byRange orders edits by offset, with insertions before the rewrite that begins where they are.
+func byRange(a, b Edit) int { return cmp.Or(a.Start-b.Start, a.End-b.End) }
 
 // Skip is a span that was not applied because an earlier transform had
 // rewritten part of it (OAR-OPS-16). Its reason is always "overlap".
@@ -37,201 +38,156 @@ type Skip struct {
 	Rule       *Rule
 }
 
-// Plan is the net result of the accumulated transforms. It refers to their spans
-// and makes each edit as it is asked for, so it stays small when they are many.
+// Plan is the net result of the accumulated transforms.
 type Plan struct {
-	tracks []track
-	// rewritten has a bit for each offset. One transform alone needs none.
-	rewritten bitSet
-}
-
-// track is one transform's spans, in the order of their edits.
-type track struct {
-	Mutation
-	turn, length int
-	skipped      bitSet // by index; nil if there is none
+	// rewrites holds the edits that remove something, and insertions the
+	// others. Both are in the order of the output.
+	rewrites, insertions []Edit
+	skips                []Skip
 }
 
 // Plan resolves the transforms against content of the given length, as
 // OAR-OPS-16 and OAR-OPS-19 to 21 direct. It works in whatever unit the spans
 // and length share, so a host with byte offsets need not convert them.
 func (r *Result) Plan(length int) Plan {
-	plan := Plan{tracks: make([]track, len(r.Transforms))}
+	var p Plan
 	for turn, m := range r.Transforms {
-		m.Spans = m.ordered(length)
-		plan.tracks[turn] = track{Mutation: m, turn: turn, length: length}
+		p.add(m.edits(turn, length))
 	}
-	if len(plan.tracks) > 1 {
-		plan.rewritten = newBitSet(length)
-		for i := range plan.tracks {
-			plan.tracks[i].claim(plan.rewritten)
-		}
-	}
-	return plan
+	p.placeInsertions()
+	return p
 }
 
-// ordered returns the transform's spans that fall within the content, with
-// overlapping ones merged. An empty span overlaps nothing (OAR-OPS-23).
-func (m Mutation) ordered(length int) []detect.Span {
-	if m.Rule.Transform.Target == TargetContent {
-		return wholeContent
+// edits returns what the transform would do if it were the only one.
+func (m Mutation) edits(turn, length int) []Edit {
+	edits := []Edit{{End: length}}
+	if m.Rule.Transform.Target != TargetContent {
+		edits = mergeSpans(m.Spans, length)
 	}
-	if disjoint(m.Spans, length) {
-		return m.Spans
-	}
-	spans := slices.DeleteFunc(slices.Clone(m.Spans), func(s detect.Span) bool { return s.Start < 0 || s.End < s.Start || int(s.End) > length })
-	slices.SortFunc(spans, func(a, b detect.Span) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End)) })
-	merged, open := spans[:0], none
-	for _, s := range spans {
-		switch {
-		case s.Start == s.End:
-			merged = append(merged, s)
-		case open != none && s.Start < merged[open].End:
-			merged[open].End = max(merged[open].End, s.End)
-		default:
-			merged, open = append(merged, s), len(merged)
+	for i := range edits {
+		e := &edits[i]
+		e.Rule = m.Rule
+		e.turn = turn
+		if e.Action() == Annotate {
+			e.Start = e.End
 		}
 	}
-	if m.Rule.Transform.Action == Annotate {
-		slices.SortFunc(merged, func(a, b detect.Span) int { return cmp.Compare(a.End, b.End) })
+	return edits
+}
+
+// mergeSpans returns, in order, the ranges of the spans that fall within the
+// content. Spans that overlap become one range (OAR-OPS-20), and an empty span
+// overlaps nothing (OAR-OPS-23).
+func mergeSpans(spans []detect.Span, length int) []Edit {
+	ranges := make([]Edit, 0, len(spans))
+	for _, s := range spans {
+		if 0 <= s.Start && s.Start <= s.End && int(s.End) <= length {
+			ranges = append(ranges, Edit{Start: int(s.Start), End: int(s.End)})
+		}
+	}
+	slices.SortFunc(ranges, byRange)
+	merged := ranges[:0]
+	last := none // the index in merged of the last range that is not empty
+	for _, r := range ranges {
+		switch {
+		case r.Start == r.End:
+			merged = append(merged, r)
+		case last != none && r.Start < merged[last].End:
+			merged[last].End = max(merged[last].End, r.End)
+		default:
+			last = len(merged)
+			merged = append(merged, r)
+		}
 	}
 	return merged
 }
 
-// disjoint reports whether spans are as detectors usually give them: in order,
-// apart, not empty, and within the content.
-func disjoint(spans []detect.Span, length int) bool {
-	end := int32(0)
-	for _, s := range spans {
-		if s.Start < end || s.End <= s.Start {
-			return false
+// add takes the edits of the next transform, and skips those that overlap an earlier rewrite.
+func (p *Plan) add(edits []Edit) {
+	firstSkip := len(p.skips)
+	accepted := edits[:0]
+	for _, e := range edits {
+		following := p.rewritesFrom(e.Start)
+		switch {
+		case e.Start == e.End:
+			p.insertions = append(p.insertions, e)
+		case len(following) > 0 && following[0].Start < e.End:
+			p.skips = append(p.skips, Skip{e.Start, e.End, e.Rule})
+		default:
+			accepted = append(accepted, e)
 		}
-		end = s.End
 	}
-	return int(end) <= length
+	slices.Reverse(p.skips[firstSkip:]) // a transform's skips are listed from the last (OAR-OPS-23)
+	p.rewrites = mergeEdits(p.rewrites, accepted)
 }
 
-// wholeContent stands for the target "content". Its edit gives it its extent.
-var wholeContent = []detect.Span{{}}
-
-func (t *track) edit(r detect.Range) Edit {
-	e := Edit{int(r.Start), int(r.End), t.Rule, t.turn}
-	if e.Whole() {
-		e.End = t.length
-	}
-	if e.Action() == Annotate {
-		e.Start = e.End
-	}
-	return e
+// rewritesFrom returns the rewrites that end after an offset.
+func (p Plan) rewritesFrom(offset int) []Edit {
+	return p.rewrites[sort.Search(len(p.rewrites), func(i int) bool { return p.rewrites[i].End > offset }):]
 }
 
-// claim adds the track's rewrites to rewritten, and skips those that it overlaps.
-func (t *track) claim(rewritten bitSet) {
-	for i, span := range t.Spans {
-		if e := t.edit(span.Range); rewritten.count(e.Start, e.End) == 0 {
-			rewritten.add(e.Start, e.End)
-			continue
-		}
-		if t.skipped == nil {
-			t.skipped = newBitSet(len(t.Spans))
-		}
-		t.skipped.add(i, i+1)
+// mergeEdits merges two lists that are each ordered by byRange. It may return one of them.
+func mergeEdits(a, b []Edit) []Edit {
+	if len(a) == 0 {
+		return b
 	}
+	if len(b) == 0 {
+		return a
+	}
+	merged := make([]Edit, 0, len(a)+len(b))
+	for len(a) > 0 && len(b) > 0 {
+		if byRange(a[0], b[0]) <= 0 {
+			merged = append(merged, a[0])
+			a = a[1:]
+		} else {
+			merged = append(merged, b[0])
+			b = b[1:]
+		}
+	}
+	return append(append(merged, a...), b...)
 }
 
-// Skips yields the skipped spans in the order of OAR-OPS-23.
-func (p Plan) Skips() iter.Seq[Skip] {
-	return func(yield func(Skip) bool) {
-		for _, t := range p.tracks {
-			if t.skipped == nil {
+// placeInsertions orders the insertions, and deals with those that a rewrite
+// covers (OAR-OPS-21). Inserted text belongs to the content that begins at its
+// offset, so a later rewrite of that content consumes it. Text inserted inside
+// an earlier rewrite moves to the end of that rewrite.
+func (p *Plan) placeInsertions() {
+	slices.SortStableFunc(p.insertions, byRange)
+	kept := p.insertions[:0]
+	for _, e := range p.insertions {
+		if following := p.rewritesFrom(e.Start); len(following) > 0 && following[0].Start <= e.Start {
+			rewrite := following[0]
+			inside := rewrite.Start < e.Start
+			// One transform's spans are applied from the last, so a rewrite
+			// also comes after its own transform's insertions inside it.
+			if rewrite.turn > e.turn || rewrite.turn == e.turn && inside {
 				continue
 			}
-			for i, span := range slices.Backward(t.Spans) {
-				if !t.skipped.has(i) {
-					continue
-				}
-				if e := t.edit(span.Range); !yield(Skip{e.Start, e.End, e.Rule}) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// Covers reports whether other edits remove all of one of the plan's skips.
-func (p Plan) Covers(s Skip) bool { return p.rewritten.count(s.Start, s.End) == s.End-s.Start }
-
-// Edits yields edits that do not overlap, in the order in which they appear in
-// the output. Inserted text belongs to the content that begins at its offset, so
-// a later rewrite of that content consumes it. One made inside an earlier
-// rewrite follows that rewrite (OAR-OPS-21).
-func (p Plan) Edits() iter.Seq[Edit] {
-	return func(yield func(Edit) bool) {
-		// The latest rewrite is held back while insertions at its start may come.
-		rewrite, held := Edit{}, false
-		for e := range p.merged {
-			if held && e.Start > rewrite.Start {
-				if held = false; !yield(rewrite) {
-					return
-				}
-			}
-			switch {
-			case !e.inserts():
-				rewrite, held = e, true
-				continue
-			case e.Start >= rewrite.End:
-			case e.turn < rewrite.turn || e.turn == rewrite.turn && !held:
-				continue
-			case !held:
+			if inside {
 				e.Start, e.End = rewrite.End, rewrite.End
 			}
-			if !yield(e) {
-				return
-			}
 		}
-		if held {
-			yield(rewrite)
-		}
+		kept = append(kept, e)
 	}
+	p.insertions = kept
 }
 
-// cursor is a track's next edit.
-type cursor struct {
-	Edit
-	read int
-}
+// Edits yields edits that do not overlap, in the order in which they appear in the output.
+func (p Plan) Edits() iter.Seq[Edit] { return slices.Values(mergeEdits(p.insertions, p.rewrites)) }
 
-func (c *cursor) advance(t *track) bool {
-	for c.read < len(t.Spans) {
-		if c.read++; !t.skipped.has(c.read - 1) {
-			c.Edit = t.edit(t.Spans[c.read-1].Range)
-			return true
-		}
-	}
-	return false
-}
+// Skips yields the skipped spans in the order of OAR-OPS-23.
+func (p Plan) Skips() iter.Seq[Skip] { return slices.Values(p.skips) }
 
-// byOffset puts the rewrite at an offset before the insertions there.
-func byOffset(a, b *cursor) int { return cmp.Or(a.Start-b.Start, b.End-a.End, a.turn-b.turn) }
-
-// merged yields the edits of all tracks, by offset.
-func (p Plan) merged(yield func(Edit) bool) {
-	all, cursors := make([]cursor, len(p.tracks)), make([]*cursor, 0, len(p.tracks))
-	for i := range p.tracks {
-		if all[i].advance(&p.tracks[i]) {
-			cursors = append(cursors, &all[i])
+// Covers reports whether other edits remove all of one of the plan's skips.
+func (p Plan) Covers(s Skip) bool {
+	covered := s.Start
+	for _, rewrite := range p.rewritesFrom(s.Start) {
+		if rewrite.Start > covered || covered >= s.End {
+			break
 		}
+		covered = rewrite.End
 	}
-	slices.SortFunc(cursors, byOffset)
-	for len(cursors) > 0 && yield(cursors[0].Edit) {
-		if !cursors[0].advance(&p.tracks[cursors[0].turn]) {
-			cursors = cursors[1:]
-			continue
-		}
-		for i := 1; i < len(cursors) && byOffset(cursors[i], cursors[i-1]) < 0; i++ {
-			cursors[i], cursors[i-1] = cursors[i-1], cursors[i]
-		}
-	}
+	return covered >= s.End
 }
 
 // Apply returns the content after the transforms, for spans that count code
@@ -241,24 +197,20 @@ func (r *Result) Apply(content string) (string, []Skip) {
 	if len(r.Transforms) == 0 {
 		return content, nil
 	}
-	plan := r.Plan(utf8.RuneCountInString(content))
+	var offsets []int // the byte offset of each code point, and then of the end
+	for offset := range content {
+		offsets = append(offsets, offset)
+	}
+	plan := r.Plan(len(offsets))
+	offsets = append(offsets, len(content))
+
 	var out strings.Builder
-	out.Grow(len(content))
-	at := 0
-	advanceTo := func(offset int) (passed string) {
-		n := 0
-		for ; at < offset; at++ {
-			_, size := utf8.DecodeRuneInString(content[n:])
-			n += size
-		}
-		passed, content = content[:n], content[n:]
-		return passed
-	}
+	copied := 0
 	for e := range plan.Edits() {
-		out.WriteString(advanceTo(e.Start))
+		out.WriteString(content[copied:offsets[e.Start]])
 		out.WriteString(e.Text())
-		advanceTo(e.End)
+		copied = offsets[e.End]
 	}
-	out.WriteString(content)
-	return out.String(), slices.Collect(plan.Skips())
+	out.WriteString(content[copied:])
+	return out.String(), plan.skips
 }

@@ -18,8 +18,8 @@ import (
 type Providers[S any] struct {
 	Facts     map[string]func(S) (Value, error)
 	Functions map[string]func(S, Value) (Value, error)
-	// Detectors is keyed by detector:// reference. What one observes is seen
-	// only by the rules that name it, in place of Facts (OAR-FACT-11).
+	// Detectors is keyed by detector:// reference. Only the rules that name a
+	// detector see what it observes, and they see it in place of Facts (OAR-FACT-11).
 	Detectors map[string]func(S, *Observations) error
 	// Session names the session that counters and activity belong to. If it is
 	// nil, there is one session.
@@ -27,6 +27,11 @@ type Providers[S any] struct {
 	// Publish writes to the host's event stream (OAR-FIRE-7). If it is nil,
 	// Result.Events is the stream.
 	Publish func(S, Event) error
+	// FailOpen, if set, names the subjects that the host must not refuse merely
+	// because a rule failed. For those, every rule is treated as though its
+	// on_error were fail_open. That departs from OAR-OPS-3, so leave it nil to
+	// follow the specification exactly.
+	FailOpen func(S) bool
 }
 
 // Observations collects what a detector reports.
@@ -71,6 +76,7 @@ func (o *Observations) Report(profiles []detect.Profile, findings detect.Finding
 	}
 }
 
+// find returns the last entry that was reported under a name, or nil.
 func (o *Observations) find(name string) *observed {
 	for i := len(o.entries) - 1; i >= 0; i-- {
 		if o.entries[i].name == name {

@@ -2,8 +2,7 @@ package oar
 
 import "github.com/odexa-gateway/caddy-odexa/oar/detect"
 
-// Result is the decision for one occurrence, and how it was reached. A Result
-// that is passed to Evaluate again reuses its slices.
+// Result is the decision for one occurrence, and how it was reached.
 type Result struct {
 	// Effect is the decision: block, transform, nudge, warn or none.
 	Effect Effect
@@ -85,37 +84,24 @@ type Event struct {
 	Effect Effect `json:"effect"`
 }
 
-func (r *Result) reset() {
-	r.resetDecision()
-	r.SideEffects, r.Events, r.ActivityErr = r.SideEffects[:0], r.Events[:0], nil
-}
-
-func (r *Result) resetDecision() {
-	r.Effect, r.Rule, r.Copy, r.Failed, r.Cause = EffectNone, nil, nil, nil, nil
-	r.Advisories, r.Transforms, r.Trace = r.Advisories[:0], emptied(r.Transforms), r.Trace[:0]
-}
-
-// emptied keeps a slice's capacity, and lets go of what it pointed to.
-func emptied[T any](s []T) []T {
-	if len(s) > 0 {
-		clear(s)
-	}
-	return s[:0]
-}
-
 // contribute adds the effect of an enforced rule. The first rule with the
 // highest effect names the decision (OAR-EVAL-6, OAR-EVAL-19), and lists that
 // belong to a lower effect are dropped (OAR-EVAL-20, OAR-OPS-17).
 func (r *Result) contribute(rule *Rule, effect Effect, rendered Copy, spans []detect.Span) {
 	if effect.precedence() > r.Effect.precedence() {
-		r.Effect, r.Rule, r.Copy = effect, rule, rendered
-		r.Advisories, r.Transforms = r.Advisories[:0], emptied(r.Transforms)
+		r.Effect = effect
+		r.Rule = rule
+		r.Copy = rendered
+		r.Advisories = nil
+		r.Transforms = nil
 	}
-	switch {
-	case effect != r.Effect:
-	case effect == EffectTransform:
+	if effect != r.Effect {
+		return
+	}
+	switch effect {
+	case EffectTransform:
 		r.Transforms = append(r.Transforms, Mutation{rule, spans})
-	case effect != EffectBlock:
+	case EffectNudge, EffectWarn:
 		r.Advisories = append(r.Advisories, Advisory{rule, rendered})
 	}
 }

@@ -1,6 +1,7 @@
 package oar
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/expr"
@@ -112,7 +113,7 @@ func (t *Transform) Text() string {
 }
 
 // Copy is rendered presentation text, by member: title, what, cause, why, fix
-// and instead. It may be shared between results, and must not be changed.
+// and instead.
 type Copy map[string]string
 
 // Rule is a loaded rule. It must not be changed.
@@ -160,9 +161,9 @@ type Rule struct {
 	// none until some rule reads them.
 	counterSlot int
 	// counted lists the rules whose counters this one reads.
-	counted       []*Rule
+	counted []*Rule
+	// fire and breaker are what on_fire does to the rule's two counters.
 	fire, breaker Delta
-	events        int
 }
 
 // none stands for an absent slot or detector.
@@ -195,6 +196,11 @@ func (r *Rule) Arguments(function string) (literals []string, complete bool) {
 func (r *Rule) ReadsState() bool { return len(r.counted) > 0 || len(r.Flow) > 0 }
 
 func (r *Rule) writesCounters() bool { return r.fire != Delta{} || r.breaker != Delta{} }
+
+// Substitute returns the rule whose identifiers the decision carries when this
+// rule cannot be evaluated (OAR-OPS-5). That is the rule itself, unless its
+// on_error names another.
+func (r *Rule) Substitute() *Rule { return cmp.Or(r.substitute, r) }
 
 // Reject returns a load error that points at one of the rule's top-level
 // fields, for Options.Admit.

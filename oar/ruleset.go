@@ -26,8 +26,8 @@ type anchor struct {
 	// name is the value of the anchor fact: the core spelling, if there is one.
 	name  string
 	rules []*Rule
-	// admits is set at tool.pre_invoke, which records activity (OAR-PROF-9).
-	admits bool
+	// recordsActivity is set at tool.pre_invoke, if the set tracks activity (OAR-PROF-9).
+	recordsActivity bool
 }
 
 type slotKind uint8
@@ -39,16 +39,15 @@ const (
 	counterSlot                 // one rule's fire_count or breaker_count
 )
 
-// slot is a place for one value in an occurrence.
+// slot describes one value that an occurrence may produce. Compiled conditions
+// refer to a fact by the index of its slot.
 type slot struct {
 	kind       slotKind
 	name, tier string
 	typ, param expr.Type
 	// function and argument describe a callSlot.
 	function int
-	argument string
-	// computed marks a function that some rule calls with other than a literal.
-	computed bool
+	argument Value
 }
 
 // Rules returns every rule, whatever its enforcement, ordered by kind and then
@@ -83,28 +82,31 @@ func (s *RuleSet) anchor(local string) *anchor {
 	return nil
 }
 
-// arrange files the rules that run under their local anchors.
-func (s *RuleSet) arrange() {
-	add := func(local, name string) {
-		if a := s.anchor(local); a == nil {
-			s.anchors = append(s.anchors, anchor{local: local, name: name, admits: name == ToolPreInvoke})
-		} else if name == local && slices.Contains(coreAnchors, name) {
-			a.name = name
-		}
-	}
+// groupByAnchor lists the host's local anchors, each with the rules that run at it.
+func (s *RuleSet) groupByAnchor() {
+	s.tracksActivity = slices.ContainsFunc(s.rules, func(r *Rule) bool { return r.Enforcement != Off && len(r.Flow) > 0 })
 	for _, core := range coreAnchors {
-		if local, ok := s.capability.Anchors.Core[core]; ok {
-			add(local, core)
+		local, supported := s.capability.Anchors.Core[core]
+		if !supported {
+			continue
+		}
+		// When several core anchors share a local one, the first of them names
+		// it, unless another is spelled as the local anchor is.
+		if a := s.anchor(local); a == nil {
+			s.anchors = append(s.anchors, anchor{local: local, name: core, recordsActivity: s.tracksActivity && core == ToolPreInvoke})
+		} else if core == local {
+			a.name = core
 		}
 	}
 	for _, native := range s.capability.Anchors.Host {
-		add(native, native)
+		if s.anchor(native) == nil {
+			s.anchors = append(s.anchors, anchor{local: native, name: native})
+		}
 	}
 	for _, r := range s.rules {
 		if r.Enforcement != Off {
 			a := s.anchor(r.LocalAnchor)
 			a.rules = append(a.rules, r)
-			s.tracksActivity = s.tracksActivity || len(r.Flow) > 0
 		}
 	}
 }

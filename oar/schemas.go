@@ -2,8 +2,8 @@ package oar
 
 import "github.com/odexa-gateway/caddy-odexa/internal/base/strictjson"
 
-// This file restates the published schemas. A test holds the two to the same
-// verdicts.
+// This file restates the published JSON Schemas, so that an error can give its
+// line and cite its clause. A test checks that the two accept the same documents.
 
 const (
 	labelPattern     = `[a-z0-9]([a-z0-9-]*[a-z0-9])?`
@@ -114,9 +114,12 @@ func (d *document) validRule() bool {
 	return len(*d.faults) == before
 }
 
-// presentExactlyFor checks a field that goes with the value of the same name.
+// presentExactlyFor checks that a field is there if and only if another field,
+// the chooser, has its name as its value, as `transform` goes with `effect: transform`.
 func (d *document) presentExactlyFor(name, chooser, clauses string) {
-	switch f, chosen := d.field(name), d.field(chooser).text(""); {
+	f := d.field(name)
+	chosen := d.field(chooser).text("")
+	switch {
 	case chosen == name && !f.present():
 		d.invalid(f, clauses, "is required with %s: %s", chooser, name)
 	case chosen != name && f.present():

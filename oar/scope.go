@@ -8,18 +8,21 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/oar/expr"
 )
 
-// scope is the one symbol environment behind every field of a rule
-// (OAR-FACT-27). It enforces `requires`, and records what the rule reads.
+// scope resolves the names in every field of one rule (OAR-FACT-27). It checks
+// that the rule's `requires` covers them, and records what the rule reads.
 type scope struct {
 	*loader
-	rule            *Rule
+	rule *Rule
+	// profiles and facts are the lists under `requires`.
 	profiles, facts []string
-	reads           *reads
+	// reads collects the references of the fields that are being compiled.
+	reads *reads
 }
 
-// reads is what part of a rule refers to.
+// reads lists what some fields of a rule refer to.
 type reads struct {
-	facts   []string
+	facts []string
+	// counted lists the rules whose counters are read.
 	counted []*Rule
 }
 
@@ -34,7 +37,7 @@ func (s *scope) Lookup(name string) (expr.Symbol, error) {
 		return expr.Symbol{}, unknownIdentifier(name)
 	}
 	found := s.slots[index]
-	if err := s.reach(found); err != nil {
+	if err := s.require(found); err != nil {
 		return expr.Symbol{}, err
 	}
 	symbol := expr.Symbol{Slot: index, Type: found.typ, Param: found.param, LiteralOnly: found.kind == counterSlot}
@@ -48,10 +51,13 @@ func (s *scope) Lookup(name string) (expr.Symbol, error) {
 }
 
 func unknownIdentifier(name string) error {
-	clauses, hint := "OAR-FACT-3 OAR-CONF-5", ""
-	switch profile := standardProfileOf(name); {
+	clauses := "OAR-FACT-3 OAR-CONF-5"
+	hint := ""
+	profile := standardProfileOf(name)
+	switch {
 	case profile != "":
-		clauses, hint = clauses+" OAR-FACT-17", fmt.Sprintf(" (this host does not provide the profile %s)", profile)
+		clauses += " OAR-FACT-17"
+		hint = fmt.Sprintf(" (this host does not provide the profile %s)", profile)
 	case name == "null":
 		clauses += " OAR-EXPR-7"
 	case strings.Contains(name, "."):
@@ -62,8 +68,9 @@ func unknownIdentifier(name string) error {
 	return refuse(clauses, "unknown identifier %s: it is no declared fact or function%s", plain(name), hint)
 }
 
-// reach records a reference, which `requires` must cover (OAR-FACT-20).
-func (s *scope) reach(fact slot) error {
+// require records that the rule reads a fact. It fails unless the rule's
+// `requires` covers the fact (OAR-FACT-20).
+func (s *scope) require(fact slot) error {
 	byProfile := fact.tier == coreTier || fact.tier != hostTier && slices.Contains(s.profiles, fact.tier)
 	report := &s.rule.portability
 	switch {
@@ -101,21 +108,23 @@ func (s *scope) Bind(function, argument string) (int, error) {
 		return s.bindCounter(function, argument)
 	}
 	if _, ok := s.bound[key]; !ok {
-		result.kind, result.function, result.argument = callSlot, key.function, argument
+		result.kind = callSlot
+		result.function = key.function
+		result.argument = key.argument
 		s.bound[key] = s.addSlot(result)
 	}
 	return s.bound[key], nil
 }
 
-// bindCounter resolves fire_count_of and breaker_count_of. The published
-// corpus has the reader require the other rule's scope fact too.
+// bindCounter resolves fire_count_of and breaker_count_of. As the published
+// fixtures expect, the reading rule must also require the other rule's counter_scope.
 func (s *scope) bindCounter(function, reference string) (int, error) {
 	owner, name := s.resolve(s.rule, reference)
 	if owner == nil {
 		return 0, refuse("OAR-FIRE-11", "%s names %s, which is not loaded", function, plain(name))
 	}
 	if index, declared := s.symbols[owner.CounterScope]; declared {
-		if err := s.reach(s.slots[index]); err != nil {
+		if err := s.require(s.slots[index]); err != nil {
 			return 0, refuse("OAR-FIRE-11 OAR-FACT-20 OAR-CONF-4",
 				"%s reads the counter_scope of %s, so requires must reach %s", function, name, owner.CounterScope)
 		}
@@ -123,7 +132,8 @@ func (s *scope) bindCounter(function, reference string) (int, error) {
 	return s.counter(owner, function), nil
 }
 
-// counter returns the slot of the owner's counter that a core name reads.
+// counter returns the slot of one of the owner's two counters. The name of the
+// core fact or function that reads it says which.
 func (s *scope) counter(owner *Rule, name string) int {
 	if owner.counterSlot == none {
 		owner.counterSlot = s.addSlot(s.slots[s.symbols["fire_count"]])

@@ -1,10 +1,6 @@
 package oar
 
-import (
-	"slices"
-
-	"github.com/odexa-gateway/caddy-odexa/oar/expr"
-)
+import "slices"
 
 // clause is one clause of a selector.
 type clause struct {
@@ -12,37 +8,13 @@ type clause struct {
 	isList bool
 	// detected is set when the rule's own detector produces the fact.
 	detected bool
-	values   []string
-	// set replaces a scan of values once there are many.
-	set map[string]bool
-}
-
-// maxScannedValues is the most values that a scan finds faster than a map.
-const maxScannedValues = 8
-
-func newClause(slot int, typ expr.Type, values []string, detected bool) clause {
-	c := clause{slot: slot, isList: typ == expr.StringList, detected: detected, values: values}
-	if len(values) > maxScannedValues {
-		c.set = make(map[string]bool, len(values))
-		for _, v := range values {
-			c.set[v] = true
-		}
-	}
-	return c
-}
-
-func (c *clause) cost() int {
-	if c.detected {
-		return 1
-	}
-	return 0
+	// values is sorted.
+	values []string
 }
 
 func (c *clause) lists(s string) bool {
-	if c.set != nil {
-		return c.set[s]
-	}
-	return slices.Contains(c.values, s)
+	_, found := slices.BinarySearch(c.values, s)
+	return found
 }
 
 // matches implements OAR-SEL-1 and OAR-SEL-2.
@@ -53,36 +25,20 @@ func (c *clause) matches(v *Value) bool {
 	return c.lists(v.Text())
 }
 
-// selection holds the selected rules of an occurrence.
-type selection struct {
-	// order is the evaluation order.
-	order []*Rule
-	// marks is indexed by Rule.index, and is zero for an unselected rule.
-	marks []mark
-	// sorted and released are scratch for suppressorsFirst.
-	sorted   []*Rule
-	released []int
-}
-
-type mark struct {
+// ruleProgress is what has happened to one rule during an occurrence.
+type ruleProgress struct {
 	selected, suppressed bool
-	// written and published say which side-effects have been applied.
+	// written and published say which of the rule's side-effects have been applied.
 	written, published bool
-	// suppressors counts the selected rules that must still come first.
+	// suppressors counts the selected rules that must still be ordered before this one.
 	suppressors int
-	// err is the failure of a selector's fact.
-	err error
+	// selectorErr is the failure of a fact that the rule's selector names.
+	selectorErr error
 }
 
-func (s *selection) reset() {
-	for _, r := range s.order {
-		s.marks[r.index] = mark{}
-	}
-	s.order = s.order[:0]
-}
-
-// selects reports whether no clause rules r out. A clause whose fact fails
-// cannot, so the rule is selected with that error (OAR-FACT-26).
+// selects reports whether r is selected, which it is unless a clause rules it
+// out. A clause whose fact fails cannot do that, so the rule is then selected
+// and the failure is returned with it (OAR-FACT-26).
 func (o *occurrence) selects(r *Rule, runDetector bool) (selected bool, failure error) {
 	for i := range r.selector {
 		var v *Value
@@ -94,7 +50,7 @@ func (o *occurrence) selects(r *Rule, runDetector bool) (selected bool, failure 
 		case !c.detected:
 			v, err = o.sharedFact(c.slot)
 		case runDetector:
-			o.see(r.detector)
+			o.useDetector(r.detector)
 			v, err = o.Fact(c.slot)
 		default:
 			continue
@@ -110,56 +66,51 @@ func (o *occurrence) selects(r *Rule, runDetector bool) (selected bool, failure 
 
 // selectRules implements OAR-SEL-7 and OAR-EVAL-1.
 func (o *occurrence) selectRules() {
+	o.order = make([]*Rule, 0, len(o.anchor.rules))
 	overrides := false
 	for _, r := range o.anchor.rules {
 		if selected, err := o.selects(r, true); selected {
-			o.marks[r.index] = mark{selected: true, err: err}
+			o.progress[r.index] = ruleProgress{selected: true, selectorErr: err}
 			o.order = append(o.order, r)
 			overrides = overrides || len(r.overrides) > 0
 		}
 	}
 	if overrides {
-		o.suppressorsFirst()
+		o.order = o.suppressorsFirst()
 	}
 }
 
-// suppressorsFirst is the algorithm of OAR-EVAL-18. It walks the plain order
-// and passes over rules that wait for a suppressor. Those come before anything
-// not yet walked, so each goes in as soon as it is released, lowest first.
-func (o *occurrence) suppressorsFirst() {
+// suppressorsFirst returns the selected rules in the order of OAR-EVAL-18: the
+// next rule is always the first one whose suppressors have all been placed.
+//
+// It walks the plain order and passes over each rule that still waits for a
+// suppressor. Such a rule sorts before every rule not yet walked, so it is
+// placed as soon as its last suppressor is.
+func (o *occurrence) suppressorsFirst() []*Rule {
 	for _, r := range o.order {
 		for _, target := range r.overrides {
-			if m := &o.marks[target.index]; m.selected {
-				m.suppressors++
+			o.progress[target.index].suppressors++
+		}
+	}
+	sorted := make([]*Rule, 0, len(o.order))
+	var ready []*Rule // ordered from last to first, so that the next rule is at the end
+	for _, walked := range o.order {
+		if o.progress[walked.index].suppressors == 0 {
+			ready = append(ready, walked)
+		}
+		for len(ready) > 0 {
+			r := ready[len(ready)-1]
+			ready = ready[:len(ready)-1]
+			sorted = append(sorted, r)
+			for _, target := range r.overrides {
+				p := &o.progress[target.index]
+				p.suppressors--
+				if p.selected && p.suppressors == 0 && target.index < walked.index {
+					at, _ := slices.BinarySearchFunc(ready, target, func(a, b *Rule) int { return b.index - a.index })
+					ready = slices.Insert(ready, at, target)
+				}
 			}
 		}
 	}
-	o.sorted = o.sorted[:0]
-	for _, next := range o.order {
-		if o.marks[next.index].suppressors > 0 {
-			continue
-		}
-		for o.released = append(o.released, next.index); len(o.released) > 0; {
-			last := len(o.released) - 1
-			r := o.set.rules[o.released[last]]
-			o.released, o.sorted = o.released[:last], append(o.sorted, r)
-			o.release(r, next.index)
-		}
-	}
-	o.order, o.sorted = o.sorted, o.order
-}
-
-// release adds to o.released, which is kept in descending order, the rules
-// below walked that waited only for r.
-func (o *occurrence) release(r *Rule, walked int) {
-	for _, target := range r.overrides {
-		m := &o.marks[target.index]
-		if !m.selected {
-			continue
-		}
-		if m.suppressors--; m.suppressors == 0 && target.index < walked {
-			at, _ := slices.BinarySearchFunc(o.released, target.index, func(a, b int) int { return b - a })
-			o.released = slices.Insert(o.released, at, target.index)
-		}
-	}
+	return sorted
 }

@@ -22,7 +22,7 @@ type shape struct {
 	nonEmpty bool // of a string or an array
 	form     *form
 	enum     []string
-	minimum  int // every number is an integer
+	minimum  int // of a number, which must be an integer
 
 	items  *shape
 	unique bool
@@ -32,11 +32,11 @@ type shape struct {
 	required     []string
 	extensions   bool
 	keys, values *shape
-	// label is the field by which people know an object in a list.
+	// label names the field that identifies an object of a list in error messages.
 	label string
 }
 
-// form is a pattern with a description for people.
+// form is a pattern for a string, with the description that an error message gives.
 type form struct {
 	*regexp.Regexp
 	description string
@@ -86,7 +86,8 @@ func (d *document) conforms(s shape) bool {
 
 func (d *document) validate(f field, s shape, inherited string) {
 	clauses := cmp.Or(s.clauses, inherited)
-	switch v := f.value; {
+	v := f.value
+	switch {
 	case v.Kind != s.kind:
 		d.wrongKind(f, s.kind, clauses)
 	case s.nonEmpty && v.Text == "" && len(v.Items) == 0:
@@ -119,7 +120,8 @@ func (d *document) invalid(f field, clauses, format string, args ...any) {
 
 func (d *document) wrongKind(f field, want strictjson.Kind, clauses string) {
 	hint := ""
-	switch got := f.value.Kind; {
+	got := f.value.Kind
+	switch {
 	case want == strictjson.String && (got == strictjson.Number || got == strictjson.Bool):
 		hint = ": quote it, as " + quote(f.value.Text)
 	case want == strictjson.Array && got == strictjson.String:
@@ -170,7 +172,8 @@ func (d *document) validateFields(f field, s shape, clauses string) {
 // versioned checks the format marker, which comes before everything else
 // (OAR-CONF-2): the other fields of another version mean nothing to us.
 func (d *document) versioned(marker, clauses string) bool {
-	switch f := d.field(marker); {
+	f := d.field(marker)
+	switch {
 	case !f.present():
 		d.invalid(f, clauses, "is required: write %s: %q%s", marker, Version, d.mistakenKind())
 	case f.value.Kind != strictjson.String:
@@ -185,6 +188,7 @@ func (d *document) versioned(marker, clauses string) bool {
 	return false
 }
 
+// mistakenKind returns a hint for a document that is of another kind than was expected.
 func (d *document) mistakenKind() string {
 	for marker, kind := range map[string]string{"oar": "rule", "oar_config": "configuration", "oar_capability_version": "capability"} {
 		if d.field(marker).present() {

@@ -36,7 +36,9 @@ func (s Source) parse(faults *Errors) ([]*document, bool) {
 		fault := &Error{File: s.Name, Message: err.Error(), Clauses: []string{"OAR-DOC-1"}}
 		var syntax *strictjson.Error
 		if errors.As(err, &syntax) {
-			fault.Line, fault.Column, fault.Message = syntax.Pos.Line, syntax.Pos.Column, syntax.Msg
+			fault.Line = syntax.Pos.Line
+			fault.Column = syntax.Pos.Column
+			fault.Message = syntax.Msg
 		}
 		*faults = append(*faults, fault)
 		return nil, false

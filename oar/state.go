@@ -3,34 +3,29 @@ package oar
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/expr"
 )
 
-// state is an occurrence's dealings with the store and the event stream.
+// state holds what an occurrence has read from the store, and what it still has
+// to write to the store and the event stream.
 type state struct {
 	store Store
-
-	snapshot Snapshot
-	// owners lists the rule behind each counter of the snapshot.
-	owners []*Rule
-	update Update
+	// snapshot is nil until a rule reads a counter or the activity window.
+	snapshot *Snapshot
 	// acting lists the rules that fired and declare side-effects.
 	acting []*Rule
+	// stepTaken is set once the call has been offered to the activity window.
+	stepTaken bool
 
-	read, stepTaken               bool
-	readErr, writeErr, publishErr error
+	readErr    error
+	writeErr   error
+	publishErr error
 }
 
-func (s *state) reset() {
-	s.snapshot = Snapshot{Counters: emptied(s.snapshot.Counters), Activity: s.snapshot.Activity[:0]}
-	s.update = Update{Changes: emptied(s.update.Changes)}
-	s.owners, s.read, s.stepTaken = s.owners[:0], false, false
-	s.readErr, s.writeErr, s.publishErr = nil, nil, nil
-}
-
-// counterKey takes the scope from the occurrence's facts, never a detector's,
-// so that a counter has one key for all who read it.
+// counterKey returns the key of a rule's counters. The scope comes from the host's
+// facts and never from a detector, so that every rule that reads the counter finds the same key.
 func (o *occurrence) counterKey(r *Rule) (CounterKey, error) {
 	if r.scopeSlot == none {
 		return CounterKey{Rule: r.Name}, nil
@@ -39,49 +34,51 @@ func (o *occurrence) counterKey(r *Rule) (CounterKey, error) {
 	return CounterKey{Rule: r.Name, Scoped: true, Scope: scope.Text()}, err
 }
 
-// readState takes the one snapshot (OAR-FIRE-6): everything that any selected
-// rule may read, when the first of them does.
+// readState takes the occurrence's one snapshot (OAR-FIRE-6). The first rule that
+// needs any state causes a single read of all that the selected rules may need.
 func (o *occurrence) readState() {
-	if o.read {
+	if o.snapshot != nil {
 		return
 	}
-	o.read = true
+	o.snapshot = &Snapshot{}
+	var owners []*Rule // the rule behind each of the snapshot's counters
 	for _, r := range o.order {
 		if len(r.Flow) > 0 {
 			o.snapshot.Window = o.set.capability.ActivityWindow
 		}
 		for _, owner := range r.counted {
-			o.wantCounters(owner)
+			if o.facts[owner.counterSlot] != nil {
+				continue
+			}
+			key, err := o.counterKey(owner)
+			o.setCounts(owner, Counter{}, err)
+			if err == nil {
+				owners = append(owners, owner)
+				o.snapshot.Counters = append(o.snapshot.Counters, Counter{Key: key})
+			}
 		}
 	}
-	if len(o.owners) == 0 && o.snapshot.Window == 0 {
+	if len(owners) == 0 && o.snapshot.Window == 0 {
 		return
 	}
-	if err := o.store.Read(o.ctx, o.host.session(), &o.snapshot); err != nil {
+	if err := o.store.Read(o.ctx, o.host.session(), o.snapshot); err != nil {
 		o.readErr = fmt.Errorf("reading state: %w", err)
 	}
-	for i, owner := range o.owners {
-		counter := &o.snapshot.Counters[i]
-		o.memos[owner.counterSlot] = memo{Int(counter.Fire), o.readErr, true}
-		o.memos[owner.counterSlot+1] = memo{Int(counter.Breaker), o.readErr, true}
+	for i, owner := range owners {
+		o.setCounts(owner, o.snapshot.Counters[i], o.readErr)
 	}
 }
 
-func (o *occurrence) wantCounters(owner *Rule) {
-	if o.memos[owner.counterSlot].known {
-		return
-	}
-	key, err := o.counterKey(owner)
-	o.remember(owner.counterSlot).err = err
-	o.remember(owner.counterSlot + 1).err = err
-	if err == nil {
-		o.owners, o.snapshot.Counters = append(o.owners, owner), append(o.snapshot.Counters, Counter{Key: key})
-	}
+// setCounts fills the slots of a rule's fire_count and breaker_count.
+func (o *occurrence) setCounts(owner *Rule, c Counter, err error) {
+	o.facts[owner.counterSlot] = &produced{Int(c.Fire), err}
+	o.facts[owner.counterSlot+1] = &produced{Int(c.Breaker), err}
 }
 
 // flowMatches looks for flow as a subsequence of the window (OAR-FACT-12).
 func (o *occurrence) flowMatches(flow []string) (bool, error) {
-	if o.readState(); o.readErr != nil {
+	o.readState()
+	if o.readErr != nil {
 		return false, o.readErr
 	}
 	activity := o.snapshot.Activity
@@ -93,77 +90,78 @@ func (o *occurrence) flowMatches(flow []string) (bool, error) {
 	return len(flow) == 0, nil
 }
 
-// queueSideEffects fails for a rule that needs what has already refused.
+// queueSideEffects notes that a firing rule has side-effects to apply. It fails if
+// they need the store or the event stream, and that has already failed at this occurrence.
 func (o *occurrence) queueSideEffects(r *Rule) error {
-	switch m := &o.marks[r.index]; {
-	case o.writeErr != nil && r.writesCounters() && !m.written:
+	p := &o.progress[r.index]
+	switch {
+	case o.writeErr != nil && r.writesCounters() && !p.written:
 		return o.writeErr
-	case o.publishErr != nil && r.events > 0 && !m.published:
+	case o.publishErr != nil && slices.Contains(r.OnFire, PublishEvent) && !p.published:
 		return o.publishErr
 	}
 	o.acting = append(o.acting, r)
 	return nil
 }
 
-func (o *occurrence) recordsActivity() bool { return o.anchor.admits && o.set.tracksActivity }
-
 // commit applies the queued side-effects, and reports whether the decision
 // stands. Counters go first: a store is likelier to fail than an event stream,
 // and then no event has announced a rule that did not fire.
 func (o *occurrence) commit() bool {
-	if len(o.acting) == 0 && !o.recordsActivity() {
-		return true
-	}
 	return o.write() && o.publish()
 }
 
+// write sends the counters and the activity to the store in one update. It
+// reports whether the counters, if there are any, were written.
 func (o *occurrence) write() bool {
-	o.update = Update{Changes: emptied(o.update.Changes)}
+	var update Update
 	for _, r := range o.acting {
-		if r.writesCounters() && !o.marks[r.index].written {
+		if r.writesCounters() && !o.progress[r.index].written {
 			key, _ := o.counterKey(r) // it succeeded before the rule fired
-			o.update.Changes = append(o.update.Changes, Change{key, r.fire, r.breaker})
+			update.Changes = append(update.Changes, Change{key, r.fire, r.breaker})
 		}
 	}
-	if o.recordsActivity() && !o.stepTaken && o.result.Effect != EffectBlock {
-		o.takeStep()
+	if o.anchor.recordsActivity && !o.stepTaken && o.result.Effect != EffectBlock {
+		o.takeStep(&update)
 	}
-	if len(o.update.Changes) == 0 && o.update.Step == "" {
+	if len(update.Changes) == 0 && update.Step == "" {
 		return true
 	}
 	if o.writeErr == nil {
-		if err := o.store.Write(o.ctx, o.host.session(), &o.update); err != nil {
+		if err := o.store.Write(o.ctx, o.host.session(), &update); err != nil {
 			o.writeErr = fmt.Errorf("writing state (OAR-FIRE-9): %w", err)
 		}
 	}
 	if o.writeErr != nil {
-		if o.update.Step != "" {
+		if update.Step != "" {
 			o.result.ActivityErr = o.writeErr
 		}
-		return len(o.update.Changes) == 0
+		return len(update.Changes) == 0
 	}
 	for _, r := range o.acting {
-		o.marks[r.index].written = true
+		o.progress[r.index].written = true
 	}
 	return true
 }
 
 // takeStep adds the admitted call to the update (OAR-PROF-9).
-func (o *occurrence) takeStep() {
+func (o *occurrence) takeStep(update *Update) {
 	o.stepTaken = true
-	tool, err := o.host.step()
-	if err = cmp.Or(err, tool.Check(expr.String)); err != nil {
+	tool, err := o.host.toolName()
+	if err := cmp.Or(err, tool.Check(expr.String)); err != nil {
 		o.result.ActivityErr = fmt.Errorf("tool: %w", err)
 		return
 	}
-	o.update.Step, o.update.Window = tool.Text(), o.set.capability.ActivityWindow
+	update.Step = tool.Text()
+	update.Window = o.set.capability.ActivityWindow
 }
 
-// publish emits events, and lists the side-effects in order (OAR-FIRE-8).
+// publish emits events, and lists the side-effects in order (OAR-FIRE-8). It
+// reports whether the event stream took them all.
 func (o *occurrence) publish() bool {
 	for _, r := range o.acting {
-		m := &o.marks[r.index]
-		if m.published {
+		p := &o.progress[r.index]
+		if p.published {
 			continue
 		}
 		for _, action := range r.OnFire {
@@ -177,7 +175,7 @@ func (o *occurrence) publish() bool {
 			}
 			o.result.SideEffects = append(o.result.SideEffects, SideEffect{r, action})
 		}
-		m.published = true
+		p.published = true
 	}
 	return true
 }

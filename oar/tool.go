@@ -30,9 +30,15 @@ func (p *Providers[S]) ProvideTool(name func(S) string, arguments func(S) map[st
 		p.provide(silent, nil)
 	}
 	for function, read := range map[string]func(any) Value{
-		"tool_arg_string": func(x any) Value { s, _ := x.(string); return String(s) },
-		"tool_arg_int":    func(x any) Value { n, _ := Integer(x); return Int(n) },
-		"tool_arg_bool":   func(x any) Value { b, _ := x.(bool); return Bool(b) },
+		"tool_arg_string": func(x any) Value {
+			s, _ := x.(string)
+			return String(s)
+		},
+		"tool_arg_int": func(x any) Value {
+			n, _ := Integer(x)
+			return Int(n)
+		},
+		"tool_arg_bool": func(x any) Value { return Bool(x == true) },
 	} {
 		p.Functions = withDefault(p.Functions, function, func(s S, key Value) (Value, error) {
 			return read(arguments(s)[key.Text()]), nil
@@ -47,7 +53,7 @@ func Fingerprint(tool string, arguments map[string]any) (string, error) {
 	if tool == "" {
 		return "", nil
 	}
-	c := canonicalJSON{out: append(make([]byte, 0, 256), "oar-tool-1.0\x00"...)}
+	c := canonicalJSON{out: []byte("oar-tool-1.0\x00")}
 	c.value([]any{tool, arguments}, 0)
 	if c.err != nil {
 		return "", fmt.Errorf("%w (OAR-FACT-28)", c.err)
@@ -59,6 +65,9 @@ func Fingerprint(tool string, arguments map[string]any) (string, error) {
 // maxArgumentDepth is as deep as encoding/json decodes.
 const maxArgumentDepth = 10000
 
+// canonicalJSON writes the JSON form of OAR-FACT-28. No library writes it, since
+// it differs even from RFC 8785: 1 is written 1.0, a newline is \u000a, and keys
+// are sorted by code point.
 type canonicalJSON struct {
 	out []byte
 	err error
@@ -127,6 +136,7 @@ func (c *canonicalJSON) string(s string) {
 
 var errInexactNumber = errors.New("an argument is a number that binary64 cannot hold")
 
+// number writes a number that is given as text. An integer must convert exactly.
 func (c *canonicalJSON) number(text string) {
 	f, err := strconv.ParseFloat(text, 64)
 	if err != nil || !strings.ContainsAny(text, ".eE") && f != 0 && strconv.FormatFloat(f, 'f', 0, 64) != text {

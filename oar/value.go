@@ -106,10 +106,11 @@ func wholeNumber(x any) (float64, bool) {
 	case float64:
 		f = n
 	case json.Number:
-		var err error
-		if f, err = n.Float64(); err != nil {
+		parsed, err := n.Float64()
+		if err != nil {
 			return 0, false
 		}
+		f = parsed
 	default:
 		return 0, false
 	}

@@ -35,9 +35,11 @@ func parseYAML(data []byte) ([]strictjson.Value, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var doc yaml.Node
-		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&doc)
+		if errors.Is(err, io.EOF) {
 			return roots, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, yamlSyntaxError(err)
 		}
 		content := doc.Content[0]
@@ -52,13 +54,14 @@ func parseYAML(data []byte) ([]strictjson.Value, error) {
 	}
 }
 
-// parserProblem matches the faults whose line the library counts from zero.
+// parserProblem matches the errors for which the YAML library counts lines from zero.
 var parserProblem = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
 
 // yamlSyntaxError recovers the line, which the library gives only as text.
 func yamlSyntaxError(err error) error {
 	fault := &strictjson.Error{Msg: strings.TrimPrefix(err.Error(), "yaml: ")}
-	if _, err := fmt.Sscanf(fault.Msg, "line %d:", &fault.Pos.Line); err == nil {
+	_, noLine := fmt.Sscanf(fault.Msg, "line %d:", &fault.Pos.Line)
+	if noLine == nil {
 		_, fault.Msg, _ = strings.Cut(fault.Msg, ": ")
 		if parserProblem.MatchString(fault.Msg) {
 			fault.Pos.Line++
@@ -76,7 +79,8 @@ func yamlSyntaxError(err error) error {
 // `when: ! x` would load as `when: x`.
 func bareTags(data []byte) map[strictjson.Pos]bool {
 	places := map[strictjson.Pos]bool{}
-	pos, previous := strictjson.Pos{Line: 1, Column: 1}, rune(0)
+	pos := strictjson.Pos{Line: 1, Column: 1}
+	var previous rune
 	for _, r := range string(data) {
 		if previous == '!' && unicode.IsSpace(r) {
 			places[strictjson.Pos{Line: pos.Line, Column: pos.Column - 1}] = true
@@ -93,9 +97,13 @@ func bareTags(data []byte) map[strictjson.Pos]bool {
 	return places
 }
 
+// yamlConverter turns the library's nodes into JSON values.
 type yamlConverter struct {
-	bareTags                map[strictjson.Pos]bool
-	openAliases, aliasBytes int
+	bareTags map[strictjson.Pos]bool
+	// openAliases counts the aliases around the current node, and aliasBytes is
+	// the size of all that aliases have expanded to so far.
+	openAliases int
+	aliasBytes  int
 }
 
 func yamlPos(n *yaml.Node) strictjson.Pos { return strictjson.Pos{Line: n.Line, Column: n.Column} }
@@ -124,7 +132,8 @@ func (c *yamlConverter) value(n *yaml.Node, depth int) (strictjson.Value, error)
 	case depth > MaxNesting:
 		err = yamlError(n, "nested more than %d levels deep", MaxNesting)
 	case n.Tag == "!!seq":
-		v.Kind, v.Items = strictjson.Array, make([]strictjson.Value, len(n.Content))
+		v.Kind = strictjson.Array
+		v.Items = make([]strictjson.Value, len(n.Content))
 		for i := 0; i < len(n.Content) && err == nil; i++ {
 			v.Items[i], err = c.value(n.Content[i], depth+1)
 		}
@@ -188,7 +197,8 @@ func (c *yamlConverter) members(n *yaml.Node, depth int) ([]strictjson.Member, e
 		case seen[key.Text]:
 			return nil, yamlError(keyNode, "duplicate member %s: separate rules with a line of ---", quote(key.Text))
 		case keyNode.Tag == "!!merge":
-			if merged, err = mergedMembers(keyNode, value); err != nil {
+			merged, err = mergedMembers(keyNode, value)
+			if err != nil {
 				return nil, err
 			}
 		default:

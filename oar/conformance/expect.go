@@ -25,7 +25,7 @@ var matchers = map[string]func(want, got any) bool{
 	"on_fire": reflect.DeepEqual, "applied": reflect.DeepEqual, "events": reflect.DeepEqual,
 	"transforms": reflect.DeepEqual, "content": reflect.DeepEqual, "skipped_transforms": reflect.DeepEqual,
 	"copy": matchCopy, "advisories": matchMembers, "counters": matchCounters,
-	"error": func(_, _ any) bool { return false }, // the rules loaded
+	"error": func(_, _ any) bool { return false }, // matchRejection deals with rules that did not load
 }
 
 func (e expectation) validate(at *occurrence) error {

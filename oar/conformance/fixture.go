@@ -63,7 +63,8 @@ func parseFixture(id string, data []byte) (*fixture, error) {
 	if err := decoder.Decode(&f); err != nil {
 		return nil, err
 	}
-	switch in := &f.Input; {
+	in := &f.Input
+	switch {
 	case f.ID != id:
 		return nil, fmt.Errorf("its id %q is not the file's name (OAR-CONF-17)", f.ID)
 	case len(f.Covers) == 0 || f.Rules == nil || f.Expected == nil:

@@ -16,7 +16,8 @@ type host struct {
 	counters map[oar.CounterKey]oar.Counter
 	activity []string
 	current  *occurrence
-	// foreign is a detector that a rule ran and that the corpus does not reserve.
+	// foreign is the reference of a detector that a rule ran, if it is not one of
+	// the three that the corpus reserves.
 	foreign string
 }
 
@@ -44,7 +45,8 @@ func override(p *oar.Providers[*occurrence], f oar.Fact) {
 	param, typ := f.Types()
 	fact, function := p.Facts[f.Name], p.Functions[f.Name]
 	provider := func(o *occurrence, argument oar.Value) (oar.Value, error) {
-		switch x, supplied := o.Facts[f.Name]; {
+		x, supplied := o.Facts[f.Name]
+		switch {
 		case supplied:
 			return valueOf(typ, x)
 		case fact != nil:
@@ -104,7 +106,7 @@ func (o *occurrence) toolArguments() map[string]any {
 	return arguments
 }
 
-// valueOf carries a JSON value over as what it is, and leaves the type check to
+// valueOf converts a JSON value without coercing it, and leaves the type check to
 // the engine. The declared type only settles what JSON leaves open: whether a
 // number is an int, and what kind of list or map a container is.
 func valueOf(declared expr.Type, x any) (oar.Value, error) {
@@ -138,10 +140,11 @@ func valueOf(declared expr.Type, x any) (oar.Value, error) {
 func allOf[T any](items []any) ([]T, bool) {
 	typed := make([]T, len(items))
 	for i, item := range items {
-		var ok bool
-		if typed[i], ok = item.(T); !ok {
+		member, ok := item.(T)
+		if !ok {
 			return nil, false
 		}
+		typed[i] = member
 	}
 	return typed, true
 }
@@ -149,10 +152,11 @@ func allOf[T any](items []any) ([]T, bool) {
 func stringMap(members map[string]any) (map[string]string, bool) {
 	typed := make(map[string]string, len(members))
 	for key, member := range members {
-		var ok bool
-		if typed[key], ok = member.(string); !ok {
+		text, ok := member.(string)
+		if !ok {
 			return nil, false
 		}
+		typed[key] = text
 	}
 	return typed, true
 }

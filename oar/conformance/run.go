@@ -35,7 +35,8 @@ func Run(id string, data []byte) Outcome {
 		return Outcome{id, Failed, "invalid fixture: " + err.Error()}
 	}
 	h := &host{counters: map[oar.CounterKey]oar.Counter{}}
-	switch err := f.run(h); {
+	err = f.run(h)
+	switch {
 	case h.foreign != "":
 		return Outcome{id, Skipped, "it runs " + h.foreign + ", which the corpus does not reserve (OAR-CONF-20)"}
 	case err != nil:
@@ -71,14 +72,15 @@ func (f *fixture) run(h *host) error {
 		s := &f.Input.Occurrences[i]
 		h.current = &s.occurrence
 		var result oar.Result
-		// No rule is selected at an anchor that the host lacks, as the result says.
+		// The only error is an anchor that the host lacks. The result is then "none", which is right.
 		_ = engine.Evaluate(context.Background(), *s.Anchor, h.current, &result)
 		actual = newReport(&result, h)
 		for _, mismatch := range s.Expected.compare(actual) {
 			mismatches = append(mismatches, fmt.Sprintf("occurrence %d: %s", i+1, mismatch))
 		}
 	}
-	if mismatches = append(mismatches, f.Expected.compare(actual)...); len(mismatches) > 0 {
+	mismatches = append(mismatches, f.Expected.compare(actual)...)
+	if len(mismatches) > 0 {
 		return errors.New(strings.Join(mismatches, "; "))
 	}
 	return nil

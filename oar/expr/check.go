@@ -78,6 +78,11 @@ func (c checker) list(n *node) (Type, error) {
 	case len(n.args) == 0:
 		return c.mismatch(n, "OAR-EXPR-21", "the empty list [] has no type")
 	case every(n.args, isString):
+		if every(n.args, isLiteral) {
+			// A list of hundreds of names would otherwise be built again for each request.
+			n.value = new(Env).evalList(&node{typ: StringList, args: n.args})
+			n.kind = nodeLiteral
+		}
 		return StringList, nil
 	case every(n.args, func(member *node) bool { return member.typ.keyed() }):
 		return MapList, nil
