@@ -19,6 +19,8 @@ import (
 // stop reading before the end of the site's own rules.
 var ErrNoRoom = errors.New("the site's robots.txt leaves no room for the policy's groups within the 500 KiB that crawlers read; shorten it")
 
+const disallowAll = "Disallow: /\n"
+
 // Result is a merged file.
 type Result struct {
 	Text []byte
@@ -26,39 +28,44 @@ type Result struct {
 	Inexact []string
 }
 
+// merger holds the inputs of one Merge call.
 type merger struct {
-	judge  *survey.Judge
-	places []survey.Place
-	site   *robots.File
+	judge    *survey.Judge
+	places   []survey.Place
+	site     *robots.File
+	crawlers *registry.Registry
 }
 
-// group is a group of ours. It takes the place of all that the site says to its tokens.
+// group is a group that we add. It replaces all that the site says to its tokens.
 type group struct {
 	crawlers []*registry.Crawler
-	site     *robots.Agent
-	access   []access
+	// site holds the groups that the crawlers obey in the site's own file.
+	site   *robots.Agent
+	access []access
 	// records is empty when the group is too long to state.
 	records string
 }
 
-// Merge returns the site's file with groups for the crawlers that the policy
-// limits, and Content-Signal. A crawler may then fetch a URL only if both the
-// site's file and the policy let it.
+// Merge returns the site's file with Content-Signal, and with groups for the
+// crawlers that the policy limits. A crawler may then fetch a URL only if both
+// the site's file and the policy let it.
 func Merge(site []byte, judge *survey.Judge, crawlers *registry.Registry) (Result, error) {
 	if len(site) > robots.MaxSize {
 		return Result{}, ErrNoRoom
 	}
-	m := merger{judge, survey.Places(judge.Policy), robots.Parse(site)}
-	groups := m.groups(crawlers)
+	m := merger{judge: judge, places: survey.Places(judge.Policy), site: robots.Parse(site), crawlers: crawlers}
+	groups := m.groups()
 	var result Result
+	// While the file is too long, first the comments are left out, and then one group after another.
 	for terse := false; ; terse = true {
-		for i := range groups {
-			if g := &groups[i]; g.records == "" && len(g.crawlers) > 0 {
+		for _, g := range groups {
+			if g.records == "" {
 				result.Inexact = append(result.Inexact, g.tokens()...)
 				g.giveUp()
 			}
 		}
-		if result.Text = m.write(site, groups, terse); len(result.Text) <= robots.MaxSize {
+		result.Text = m.write(site, groups, terse)
+		if len(result.Text) <= robots.MaxSize {
 			return result, nil
 		}
 		if terse && !dropLongest(groups) {
@@ -67,30 +74,47 @@ func Merge(site []byte, judge *survey.Judge, crawlers *registry.Registry) (Resul
 	}
 }
 
-func (m *merger) groups(crawlers *registry.Registry) (groups []group) {
-	for _, crawler := range crawlers.All() {
+// groups returns the groups to add. Crawlers that need the same records share one.
+func (m *merger) groups() (groups []*group) {
+	type inputs struct {
+		site      *robots.Agent
+		access    string
+		forSearch bool
+	}
+	byInputs := map[inputs]*group{}
+	for _, crawler := range m.crawlers.All() {
 		if crawler.SignatureOnly {
 			continue
 		}
-		g := group{site: m.site.Agent(crawler.Token, robots.Fallback(crawler.Token)), access: m.accessOf(clientOf(crawler, crawlers))}
-		if !m.needsGroup(crawler, &g, crawlers.Lookup(robots.Fallback(crawler.Token))) {
+		g := &group{site: m.site.Agent(crawler.Token, robots.Fallback(crawler.Token)), access: m.accessOf(m.clientOf(crawler))}
+		if !m.needsGroup(crawler, g) {
 			continue
 		}
-		i := slices.IndexFunc(groups, func(other group) bool { return other.site == g.site && slices.Equal(other.access, g.access) })
-		if i < 0 {
-			g.records = m.records(&g)
-			i, groups = len(groups), append(groups, g)
+		key := inputs{g.site, fmt.Sprint(g.access), crawler.Use == registry.Search}
+		if byInputs[key] == nil {
+			g.records = m.records(g, key.forSearch)
+			i := slices.IndexFunc(groups, g.equal)
+			if i < 0 {
+				i = len(groups)
+				groups = append(groups, g)
+			}
+			byInputs[key] = groups[i]
 		}
-		groups[i].crawlers = append(groups[i].crawlers, crawler)
+		byInputs[key].crawlers = append(byInputs[key].crawlers, crawler)
 	}
 	return groups
 }
 
-// clientOf returns the client that a token stands for. A control token holds the
-// agreements of its operator's search crawler, which does the fetching.
-func clientOf(crawler *registry.Crawler, crawlers *registry.Registry) *identity.Client {
+func (g *group) equal(other *group) bool {
+	return g.records == other.records && slices.Equal(g.access, other.access)
+}
+
+// clientOf returns the client that a token stands for. A token that sends no
+// requests, such as Google-Extended, has the agreements of its operator's search
+// crawler, which does the fetching.
+func (m *merger) clientOf(crawler *registry.Crawler) *identity.Client {
 	client := survey.Genuine(crawler)
-	for _, other := range crawlers.All() {
+	for _, other := range m.crawlers.All() {
 		if crawler.ControlOnly && other.Operator == crawler.Operator && other.Use == registry.Search && !other.ControlOnly {
 			client.Name = other.Token
 			break
@@ -100,20 +124,26 @@ func clientOf(crawler *registry.Crawler, crawlers *registry.Registry) *identity.
 }
 
 // needsGroup reports whether the groups that a crawler would otherwise obey are wrong for it.
-func (m *merger) needsGroup(crawler *registry.Crawler, g *group, fallback *registry.Crawler) bool {
+func (m *merger) needsGroup(crawler *registry.Crawler, g *group) bool {
 	limited := m.limits(g.access) != nil
+	fallback := m.crawlers.Lookup(robots.Fallback(crawler.Token))
 	switch {
 	case m.site.Names(crawler.Token):
 		return limited && !closesAll(g.site)
+	case crawler.Use == registry.Search && closesAll(g.site):
+		// Parsers disagree on whether some files close everything. Repeating our
+		// reading in a group would close the site to search under all of them.
+		return false
 	case fallback == nil || fallback == crawler:
 		return limited
 	case !slices.Equal(g.access, m.accessOf(survey.Genuine(fallback))):
 		return true
 	}
+	// The crawler would obey our group for its fallback, but not one that the site wrote.
 	return limited && !m.site.Names(fallback.Token)
 }
 
-// closesAll reports whether the site already allows nothing.
+// closesAll reports whether the site's groups already allow nothing.
 func closesAll(site *robots.Agent) (closed bool) {
 	for rule := range site.Rules() {
 		if rule.Allow {
@@ -124,8 +154,9 @@ func closesAll(site *robots.Agent) (closed bool) {
 	return closed
 }
 
-func (m *merger) records(g *group) string {
-	rules, ok := intersect(g.site, m.limits(g.access))
+// records writes a group's lines, but for its User-agent lines.
+func (m *merger) records(g *group, forSearch bool) string {
+	rules, ok := intersect(g.site, m.limits(g.access), forSearch)
 	if !ok {
 		return ""
 	}
@@ -138,7 +169,7 @@ func (m *merger) records(g *group) string {
 		b.WriteString(line.Text + "\n")
 	}
 	for i := range rules {
-		b.WriteString(ruleText(&rules[i]) + "\n")
+		b.WriteString(rules[i].text())
 	}
 	if len(rules) == 0 {
 		b.WriteString("Disallow:\n")
@@ -146,30 +177,31 @@ func (m *merger) records(g *group) string {
 	return b.String()
 }
 
-const closed = "Disallow: /\n"
-
-// dropLongest empties the longest group that can be done without, if there is one.
-func dropLongest(groups []group) bool {
+// dropLongest empties the longest group that can be made shorter, and reports whether there was one.
+func dropLongest(groups []*group) bool {
 	var longest *group
-	for i := range groups {
-		if g := &groups[i]; len(g.records) > len(closed) && (longest == nil || len(g.records) > len(longest.records)) {
+	for _, g := range groups {
+		if len(g.records) > len(disallowAll) && (longest == nil || len(g.records) > len(longest.records)) {
 			longest = g
 		}
 	}
-	if longest != nil {
-		longest.records = ""
+	if longest == nil {
+		return false
 	}
-	return longest != nil
+	longest.records = ""
+	return true
 }
 
 // giveUp leaves a group's crawlers to the site's own rules and to the gateway's
-// refusals. Nothing but robots.txt can refuse a training token, so that is closed.
+// refusals. A training token that sends no requests cannot be refused, so it is
+// disallowed everywhere instead, as is a crawler that the policy lets nowhere.
 func (g *group) giveUp() {
-	open := anyOpen(g.access)
-	g.crawlers = slices.DeleteFunc(g.crawlers, func(c *registry.Crawler) bool {
-		return open && (!c.ControlOnly || c.Use != registry.Training)
-	})
-	g.records = closed
+	if anyOpen(g.access) {
+		g.crawlers = slices.DeleteFunc(g.crawlers, func(c *registry.Crawler) bool {
+			return !c.ControlOnly || c.Use != registry.Training
+		})
+	}
+	g.records = disallowAll
 }
 
 func (g *group) tokens() (tokens []string) {
@@ -179,37 +211,20 @@ func (g *group) tokens() (tokens []string) {
 	return tokens
 }
 
-func (m *merger) write(site []byte, groups []group, terse bool) []byte {
+func (m *merger) write(site []byte, groups []*group, terse bool) []byte {
 	var replaced []string
-	for i := range groups {
-		replaced = append(replaced, groups[i].tokens()...)
+	for _, g := range groups {
+		replaced = append(replaced, g.tokens()...)
 	}
-	out := robots.Without(site, replaced, terse)
+	out := robots.Rewrite(site, replaced, terse)
 	if len(out) > 0 {
 		out = append(out, '\n')
 	}
 	out = fmt.Appendf(out, "# What follows is derived from %s%s\n", m.judge.Policy.Origin, odexa.PolicyPath)
-	for i := range groups {
-		if tokens := groups[i].tokens(); tokens != nil {
-			out = fmt.Appendf(out, "\nUser-agent: %s\n%s", strings.Join(tokens, "\nUser-agent: "), groups[i].records)
+	for _, g := range groups {
+		if len(g.crawlers) > 0 {
+			out = fmt.Appendf(out, "\nUser-agent: %s\n%s", strings.Join(g.tokens(), "\nUser-agent: "), g.records)
 		}
 	}
 	return append(out, m.signalGroup(replaced)...)
-}
-
-// signalGroup returns a group without rules, for * and for the tokens that keep
-// the site's own groups. Crawlers merge it with those (RFC 9309 §2.2.1).
-func (m *merger) signalGroup(replaced []string) string {
-	names, sites := []string{"\nUser-agent: *\n"}, []*robots.Agent{m.site.Agent()}
-	for _, token := range m.site.Tokens() {
-		agent := m.site.Agent(token)
-		if token != robots.AnyAgent && !closesAll(agent) && !slices.ContainsFunc(replaced, func(t string) bool { return strings.EqualFold(t, token) }) {
-			names, sites = append(names, agent.Line.Text+"\n"), append(sites, agent)
-		}
-	}
-	signal := m.signal(nil, sites...)
-	if signal == "" {
-		return ""
-	}
-	return strings.Join(names, "") + signal
 }

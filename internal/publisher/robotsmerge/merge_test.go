@@ -163,6 +163,8 @@ func TestMergedIsTheIntersection(t *testing.T) {
 				v := judge.Get(survey.Genuine(crawler), target)
 				switch {
 				case v.Outcome == "invalid_request": // an alias, which robots.txt need not list
+				case crawler.Use == registry.Search && bySite && !v.Refused() && !got:
+					fail(token, "a search engine loses the URL")
 				case got && v.Refused():
 					fail(token, "the policy's limit is lost")
 				case bySite && !v.Refused():
@@ -245,7 +247,7 @@ func TestRulesAddedToAGroupAreBounded(t *testing.T) {
 		limits = append(limits, limit{pattern: robots.Literal(fmt.Sprintf("/%d/", n))})
 	}
 	for count, fits := range map[int]bool{len(limits) - 1: true, len(limits): false} {
-		if rules, ok := intersect(nil, limits[:count]); ok != fits || fits && len(rules) != count {
+		if rules, ok := intersect(nil, limits[:count], false); ok != fits || fits && len(rules) != count {
 			t.Errorf("%d limits: %d rules, %t", count, len(rules), ok)
 		}
 	}

@@ -12,118 +12,168 @@ import (
 // 5,477 added rules, and fewer the more the site has: under 1,000 beside 10,000.
 const maxSteps = 30_000_000
 
-// limit is a rule that follows from the policy. In a list of them the last
-// that matches decides. One that allows has no wildcard.
-type limit struct {
-	pattern robots.Pattern
-	allow   bool
+// rule is a line of one of our groups.
+type rule struct {
+	robots.Rule
+	// fromPolicy is false for the site's own rules and for those derived from them.
+	fromPolicy bool
 }
 
-// ranking builds rules in which the last added that matches a URL decides, as
-// a crawler that goes by the longest match will read them.
-type ranking struct {
-	rules []robots.Rule
-	steps int
+func newRule(allow bool, pattern robots.Pattern) rule {
+	return rule{Rule: robots.Rule{Allow: allow, Pattern: pattern}}
+}
+
+// ruleList builds the rules of a group. Each added rule is meant to override
+// those before it, but crawlers go by the longest match, so the list pads a
+// rule with wildcards where it is too short to win.
+type ruleList struct {
+	rules []rule
+	// siteRules are the site's own, from the lowest rank to the highest.
+	siteRules []robots.Rule
+	// forSearch is set if the group is for search engines. It decides which way to
+	// err for a rule that cannot be padded exactly.
+	forSearch bool
+	steps     int
 }
 
 // intersect returns rules that allow a URL only if both the site and the limits
-// do, most specific first. It is false if that takes more than maxSteps.
-func intersect(site *robots.Agent, limits []limit) ([]robots.Rule, bool) {
-	var own []robots.Rule
-	for rule := range site.Rules() {
-		own = append(own, *rule)
+// do, most specific first. It returns false if that takes more than maxSteps.
+func intersect(site *robots.Agent, limits []limit, forSearch bool) ([]rule, bool) {
+	list := ruleList{forSearch: forSearch}
+	for own := range site.Rules() {
+		list.siteRules = append(list.siteRules, *own)
 	}
-	slices.SortStableFunc(own, func(a, b robots.Rule) int { return a.Rank() - b.Rank() })
-	r := ranking{rules: slices.Clone(own)}
+	slices.SortStableFunc(list.siteRules, func(a, b robots.Rule) int { return cmp.Compare(a.Rank(), b.Rank()) })
+	for _, own := range list.siteRules {
+		list.rules = append(list.rules, rule{Rule: own})
+	}
 	for _, l := range limits {
 		switch {
 		case !l.allow:
-			r.add(robots.Rule{Pattern: l.pattern})
+			list.disallow(l)
 		case !l.pattern.Anchored:
-			r.reopen(l.pattern, own)
+			list.reopen(l)
 		case site.Check(l.pattern.Path, 0).Allowed:
-			r.add(robots.Rule{Allow: true, Pattern: l.pattern})
+			list.add(newRule(true, l.pattern))
 		}
-		if r.steps += len(own); r.steps > maxSteps {
+		list.steps += len(list.siteRules)
+		if list.steps > maxSteps {
 			return nil, false
 		}
 	}
-	slices.SortStableFunc(r.rules, func(a, b robots.Rule) int { return cmp.Compare(b.Rank(), a.Rank()) })
-	return r.rules, true
+	slices.SortStableFunc(list.rules, func(a, b rule) int { return cmp.Compare(b.Rank(), a.Rank()) })
+	return list.rules, true
 }
 
-// reopen allows a prefix, and then says again what the site says within it, so
-// that our Allow overrides no Disallow of the site's.
-func (r *ranking) reopen(prefix robots.Pattern, own []robots.Rule) {
-	within := []robots.Rule{{Allow: true, Pattern: prefix}}
-	for _, rule := range own {
-		for _, pattern := range rule.Pattern.Within(prefix) {
+func (list *ruleList) disallow(l limit) {
+	r := newRule(false, l.pattern)
+	r.fromPolicy = true
+	if l.queriesOnly {
+		r.Pattern.Path += "*?"
+	}
+	list.add(r)
+}
+
+// reopen allows a prefix, and then repeats what the site says within it, so that
+// our Allow overrides none of the site's Disallow lines.
+func (list *ruleList) reopen(l limit) {
+	within := []rule{newRule(true, l.pattern)}
+	for _, own := range list.siteRules {
+		for _, pattern := range own.Pattern.Within(l.pattern) {
 			switch pattern {
-			case prefix:
-				within = append(within[:0], robots.Rule{Allow: rule.Allow, Pattern: prefix})
-			case rule.Pattern:
-				within = append(within, rule)
+			case l.pattern:
+				within = append(within[:0], newRule(own.Allow, pattern))
+			case own.Pattern:
+				within = append(within, rule{Rule: own})
 			default:
-				within = append(within, robots.Rule{Allow: rule.Allow, Pattern: pattern})
+				within = append(within, newRule(own.Allow, pattern))
 			}
 		}
 	}
-	for _, rule := range within {
-		if r.steps <= maxSteps {
-			r.add(rule)
+	for _, r := range within {
+		if l.queriesOnly && r.Allow && !strings.Contains(r.Pattern.Path, "?") {
+			if r.Pattern.Anchored {
+				continue
+			}
+			r = newRule(true, robots.Pattern{Path: r.Pattern.Path + "*?"})
+		}
+		if list.steps <= maxSteps {
+			list.add(r)
 		}
 	}
 }
 
-// add puts a rule above all that are there, lengthening it where one of them would outrank it.
-func (r *ranking) add(rule robots.Rule) {
-	r.steps += 2 * len(r.rules)
-	r.rules = slices.DeleteFunc(r.rules, func(old robots.Rule) bool { return hides(rule.Pattern, old.Pattern) })
-	rival := 0
-	for i := range r.rules {
-		if old := &r.rules[i]; old.Allow != rule.Allow && old.Rank() > rival && old.Pattern.Overlaps(rule.Pattern) {
-			rival = old.Rank()
+// add makes a rule override all that are in the list.
+func (list *ruleList) add(r rule) {
+	list.steps += 2 * len(list.rules)
+	list.rules = slices.DeleteFunc(list.rules, func(old rule) bool { return supersedes(r.Pattern, old.Pattern) })
+	rivalRank := 0
+	for i := range list.rules {
+		if old := &list.rules[i]; old.Allow != r.Allow && old.Rank() > rivalRank && old.Pattern.Overlaps(r.Pattern) {
+			rivalRank = old.Rank()
 		}
 	}
-	// For a crawler that knows no wildcards, the rule is also kept as it is.
-	r.rules = append(r.rules, rule)
-	if rule.Rank() < rival {
-		if pattern, ok := lengthen(rule, (rival-rule.Rank()+1)/2); ok {
-			r.rules = append(r.rules, robots.Rule{Allow: rule.Allow, Pattern: pattern})
-		}
+	// The rule is also kept without padding, for crawlers that know no wildcards.
+	list.rules = append(list.rules, r)
+	if r.Rank() > rivalRank {
+		return
+	}
+	if pattern, ok := list.pad(r, (rivalRank-r.Rank()+1)/2); ok {
+		padded := newRule(r.Allow, pattern)
+		padded.fromPolicy = r.fromPolicy
+		list.rules = append(list.rules, padded)
 	}
 }
 
-// hides reports whether p plainly matches every URL that old does.
-func hides(p, old robots.Pattern) bool {
+// supersedes reports whether p is known to match every URL that old does.
+func supersedes(p, old robots.Pattern) bool {
 	_, wild := p.Head()
 	return p == old || !wild && !p.Anchored && (p.Path == "/" || strings.HasPrefix(old.Path, p.Path))
 }
 
-// lengthen adds n wildcards where they match nothing new. The pattern of one
-// URL has no such place: as a Disallow it is widened, and as an Allow it loses.
-func lengthen(rule robots.Rule, n int) (robots.Pattern, bool) {
-	p, padding := rule.Pattern, strings.Repeat("*", n)
-	switch head, wild := p.Head(); {
+// pad lengthens a rule by n wildcards, in a position where they match nothing new.
+//
+// The pattern of a single URL, such as /a$, has no such position, so padding
+// makes it match other URLs too. For a search engine we then err towards
+// allowing, since the gateway refuses what the policy does anyway. For other
+// tokens we err towards disallowing, since robots.txt may be all that limits them.
+func (list *ruleList) pad(r rule, n int) (robots.Pattern, bool) {
+	p := r.Pattern
+	padding := strings.Repeat("*", n)
+	head, wild := p.Head()
+	switch {
 	case !p.Anchored:
 		p.Path += padding
 	case wild:
 		p.Path = head + padding + p.Path[len(head):]
-	case rule.Allow:
-		return p, false
+	case r.Allow == list.forSearch:
+		name := max(1, strings.LastIndexByte(strings.TrimSuffix(p.Path, "/"), '/')+1)
+		p.Path = p.Path[:name] + padding + p.Path[name:]
 	default:
-		p.Path = "/" + padding + p.Path[1:]
+		return p, false
 	}
 	return p, true
 }
 
-// ruleText writes a rule, in the site's own spelling if it is the site's.
-func ruleText(rule *robots.Rule) string {
+// escapeDelimiters percent-encodes the characters that a policy's paths have
+// raw, but that links often have encoded.
+var escapeDelimiters = strings.NewReplacer(
+	"!", "%21", "&", "%26", "'", "%27", "(", "%28", ")", "%29", "+", "%2B", ",", "%2C", ":", "%3A", ";", "%3B", "=", "%3D", "@", "%40",
+).Replace
+
+// text writes a rule, in the site's own spelling if it is the site's.
+func (r *rule) text() string {
 	switch {
-	case rule.Line.Text != "":
-		return rule.Line.Text
-	case rule.Allow:
-		return "Allow: " + rule.Pattern.String()
+	case r.Line.Standard != "":
+		return r.Line.Standard + "\n"
+	case r.Allow:
+		return "Allow: " + r.Pattern.String() + "\n"
 	}
-	return "Disallow: " + rule.Pattern.String()
+	text := "Disallow: " + r.Pattern.String() + "\n"
+	// The gateway serves /%40ann/ to a crawler that may have /@ann/. Google compares
+	// URLs without decoding them, so a token that may not must be told both spellings.
+	if escaped := escapeDelimiters(r.Pattern.String()); r.fromPolicy && escaped != r.Pattern.String() {
+		text += "Disallow: " + escaped + "\n"
+	}
+	return text
 }

@@ -18,8 +18,18 @@ func (p Pattern) Head() (head string, wild bool) {
 	return head, wild
 }
 
-// Within returns patterns that together match the URLs which match both p and
-// a Literal. It is that Literal alone when p matches all of its URLs.
+// Covers reports whether p matches every URL that a Literal does.
+func (p Pattern) Covers(prefix Pattern) bool {
+	within := p.Within(prefix)
+	return len(within) == 1 && within[0] == prefix
+}
+
+// Matches reports whether p matches a path and query.
+func (p Pattern) Matches(pathAndQuery string) bool { return p.matches(newTarget(pathAndQuery)) }
+
+// Within intersects p with a Literal. A URL matches both of them exactly when it
+// matches one of the returned patterns. If p matches every URL that the Literal
+// does, the result is that Literal alone.
 func (p Pattern) Within(prefix Pattern) []Pattern {
 	head, rest, wild := strings.Cut(p.Path, "*")
 	if len(head) >= len(prefix.Path) && !strings.HasPrefix(head, prefix.Path) {
@@ -32,7 +42,7 @@ func (p Pattern) Within(prefix Pattern) []Pattern {
 	if !found || !wild && p.Anchored {
 		return nil
 	}
-	// As in matches, each piece takes its leftmost place in the prefix.
+	// As in matches, each piece between wildcards is found at its leftmost position in the prefix.
 	for rest = strings.TrimLeft(rest, "*"); rest != ""; rest = strings.TrimLeft(rest, "*") {
 		piece, more, wild := strings.Cut(rest, "*")
 		_, after, found := strings.Cut(unread, piece)
@@ -40,7 +50,7 @@ func (p Pattern) Within(prefix Pattern) []Pattern {
 			unread, rest = after, more
 			continue
 		}
-		// The piece lies beyond the prefix, or begins at its end.
+		// The piece either comes after the prefix, or starts with the prefix's last bytes.
 		patterns := []Pattern{{prefix.Path + "*" + rest, p.Anchored}}
 		for n := 1; n <= min(len(piece), len(unread)); n++ {
 			if strings.HasSuffix(unread, piece[:n]) {
@@ -52,7 +62,7 @@ func (p Pattern) Within(prefix Pattern) []Pattern {
 	return []Pattern{prefix}
 }
 
-// Overlaps is false only when no URL matches both patterns.
+// Overlaps reports whether some URL may match both patterns. It can err towards true.
 func (p Pattern) Overlaps(q Pattern) bool {
 	pHead, pWild := p.Head()
 	qHead, qWild := q.Head()
@@ -67,7 +77,8 @@ func (p Pattern) Overlaps(q Pattern) bool {
 	return true
 }
 
-// Rank orders rules: of two that match a URL the higher decides (RFC 9309 §2.2.2).
+// Rank orders rules: of two that match a URL, the higher decides. The longer
+// pattern ranks higher, and Allow wins a tie (RFC 9309 §2.2.2).
 func (r *Rule) Rank() int {
 	if r.Allow {
 		return 2*r.Pattern.length() + 1

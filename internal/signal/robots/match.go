@@ -4,6 +4,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
@@ -41,15 +42,28 @@ func (f *File) Check(token, pathAndQuery string, purposes odexa.Purposes) Verdic
 // when there are none, and a nil Agent allows everything.
 func (f *File) Agent(tokens ...string) *Agent {
 	for _, token := range tokens {
-		if agent := f.agents[productToken(token)]; agent != nil {
+		if agent := f.named(productToken(token)); agent != nil {
 			return agent
 		}
 	}
 	return f.agents[AnyAgent]
 }
 
-// Fallback returns the token whose groups a crawler obeys ahead of those of *,
-// as its operator documents, or else the crawler's own.
+func (f *File) named(token string) *Agent {
+	if !f.legacy {
+		return f.agents[token]
+	}
+	longest := ""
+	for _, name := range f.Tokens() {
+		if len(name) > len(longest) && strings.Contains(token, name) {
+			longest = name
+		}
+	}
+	return f.agents[longest]
+}
+
+// Fallback returns the token whose groups a crawler obeys when none names it, if
+// its operator documents one. Otherwise it returns the crawler's own token.
 func Fallback(token string) string {
 	switch productToken(token) {
 	case "googlebot-image", "googlebot-video", "googlebot-news", "google-inspectiontool", "google-cloudvertexbot", "applebot":
@@ -89,19 +103,22 @@ func (a *Agent) Check(pathAndQuery string, purposes odexa.Purposes) Verdict {
 	return verdict
 }
 
-// crawl finds the matching rule of the highest rank.
+// crawl returns the verdict of the matching rule with the highest rank.
 func (a *Agent) crawl(t target) Verdict {
-	verdict, highest := Verdict{Allowed: true}, 0
+	verdict := Verdict{Allowed: true}
+	highest := 0
 	for rule := range a.Rules() {
 		if rank := rule.Rank(); rank > highest && rule.Pattern.matches(t) {
-			verdict, highest = Verdict{rule.Allow, rule.Line}, rank
+			verdict = Verdict{Allowed: rule.Allow, Line: rule.Line}
+			highest = rank
 		}
 	}
 	return verdict
 }
 
-// refusal finds a line of one kind that refuses a purpose. The lines with the
-// longest matching path apply, and among them a no wins.
+// refusal finds a Content-Usage line, or a Content-Signal line if usage is false,
+// that refuses one of the purposes. Only the lines with the longest matching path
+// apply, and among those a "no" wins.
 func (a *Agent) refusal(t target, purposes odexa.Purposes, usage bool) (line Line) {
 	longest := 0
 	for signal := range a.Signals() {
@@ -110,7 +127,8 @@ func (a *Agent) refusal(t target, purposes odexa.Purposes, usage bool) (line Lin
 			continue
 		}
 		if length > longest {
-			line, longest = Line{}, length
+			line = Line{}
+			longest = length
 		}
 		if line.Number == 0 && signal.No&purposes != 0 {
 			line = signal.Line
@@ -132,7 +150,7 @@ func (a *Agent) Rules() iter.Seq[*Rule] {
 func (a *Agent) Signals() iter.Seq[*Signal] {
 	return func(yield func(*Signal) bool) {
 		if a != nil {
-			each(a.notes, func(n *notes) []Signal { return n.signals }, yield)
+			each(a.extras, func(e *extras) []Signal { return e.signals }, yield)
 		}
 	}
 }
@@ -141,11 +159,12 @@ func (a *Agent) Signals() iter.Seq[*Signal] {
 func (a *Agent) Others() iter.Seq[*Line] {
 	return func(yield func(*Line) bool) {
 		if a != nil {
-			each(a.notes, func(n *notes) []Line { return n.others }, yield)
+			each(a.extras, func(e *extras) []Line { return e.others }, yield)
 		}
 	}
 }
 
+// each passes the records of all the groups to yield.
 func each[G, R any](groups []G, records func(G) []R, yield func(*R) bool) {
 	for _, group := range groups {
 		list := records(group)

@@ -1,5 +1,6 @@
-// Package robots reads robots.txt as RFC 9309 defines it, with the
-// Content-Signal and Content-Usage lines that limit what a fetch may be for.
+// Package robots reads robots.txt as RFC 9309 defines it, with the misspellings
+// that Google's parser accepts, and with the Content-Signal and Content-Usage
+// lines that limit what a fetch may be for.
 package robots
 
 import (
@@ -8,7 +9,7 @@ import (
 )
 
 // MaxSize is how much of a file is read (RFC 9309 §2.5). A caller that fetches
-// one should pass a byte more, so that a line which the limit cuts is dropped.
+// a file should pass one byte more, so that a line cut by the limit is dropped.
 const MaxSize = 500 << 10
 
 // AnyAgent is the token of the group for crawlers that no group names.
@@ -19,6 +20,8 @@ type Line struct {
 	// Number counts from 1.
 	Number int
 	Text   string
+	// Standard is Text with a misspelt name or a missing colon corrected.
+	Standard string
 }
 
 // File is a parsed robots.txt. It is safe for concurrent use.
@@ -26,69 +29,82 @@ type File struct {
 	// Ignored holds the lines that are not records, or that apply to nobody.
 	Ignored []Line
 
-	agents   map[string]*Agent // by lower-case token
-	sitemaps bool
-	size     int
+	agents      map[string]*Agent // by lower-case token
+	hasSitemaps bool
+	legacy      bool
+	size        int
 }
 
 // Empty reports whether the file has neither a group nor a sitemap.
-func (f *File) Empty() bool { return len(f.agents) == 0 && !f.sitemaps }
+func (f *File) Empty() bool { return len(f.agents) == 0 && !f.hasSitemaps }
 
-// Agent is all that a file says to one product token: its groups, merged.
+// Size estimates the bytes of memory that the file holds, for a cache's budget.
+func (f *File) Size() int { return f.size }
+
+// The memory that a file and each of its lines take beyond their text, rounded up.
+const (
+	fileOverhead = 512
+	lineOverhead = 224
+)
+
+// Agent holds all the groups that name one product token.
 type Agent struct {
 	// Line is the first line that names the token.
 	Line Line
 
-	// Groups share their records, as many tokens may head a long group.
-	rules []*[]Rule
-	notes []*notes
+	// The lists are shared between tokens, since many may head one long group.
+	rules  []*[]Rule
+	extras []*extras
 }
 
-// notes holds the records of a group that RFC 9309 does not define.
-type notes struct {
+// extras holds the records of a group that RFC 9309 does not define.
+type extras struct {
 	signals []Signal
 	others  []Line
 }
 
 // Parse reads a file. It cannot fail: what is not understood is left out (RFC 9309 §2.3.1.5).
-func Parse(data []byte) *File {
+func Parse(data []byte) *File { return parse(data, false) }
+
+// ParseLegacy reads a file's groups as parsers from before RFC 9309 do, and as
+// many authors expect. Any record, such as Crawl-delay, ends a list of User-agent
+// lines, and a group applies to every crawler whose name contains its value.
+func ParseLegacy(data []byte) *File { return parse(data, true) }
+
+func parse(data []byte, legacy bool) *File {
 	if len(data) > MaxSize {
 		data = data[:max(0, bytes.LastIndexAny(data[:MaxSize+1], "\r\n"))]
 	}
-	p := parser{file: &File{agents: map[string]*Agent{}, size: fileOverhead}}
+	p := parser{file: &File{agents: map[string]*Agent{}, legacy: legacy, size: fileOverhead}}
 	for r := range records(string(data)) {
-		if r.Text == "" {
+		if r.kind == blankLine {
 			continue
 		}
-		p.file.size += lineOverhead + 4*len(r.Text)
+		p.file.size += lineOverhead + 5*len(r.Text)
 		if !p.read(&r) {
 			p.file.Ignored = append(p.file.Ignored, r.Line)
 		}
+		p.previous = r.kind
 	}
 	return p.file
 }
 
-// What a file and each of its lines hold beyond their text, rounded up.
-const fileOverhead, lineOverhead = 512, 192
-
-// Size estimates the bytes of memory that the file holds, for a cache's budget.
-func (f *File) Size() int { return f.size }
-
 // parser holds the group that is being read.
 type parser struct {
-	file  *File
-	rules *[]Rule
-	notes *notes
+	file     *File
+	rules    *[]Rule
+	extras   *extras
+	previous recordKind
 }
 
-// read takes in one record, and reports whether it means anything.
+// read adds one record to the file, and reports whether it means anything.
 func (p *parser) read(r *record) bool {
 	switch {
 	case r.kind == agentRecord:
-		return p.userAgent(r)
+		return p.readUserAgent(r)
 	case r.kind == fileRecord:
-		p.file.sitemaps = true
-	case r.kind == noRecord || p.rules == nil:
+		p.file.hasSitemaps = true
+	case r.kind == junkLine || p.rules == nil:
 		return false
 	case r.kind == ruleRecord:
 		pattern, ok := parsePattern(r.value)
@@ -97,21 +113,24 @@ func (p *parser) read(r *record) bool {
 		}
 		return ok || r.value == ""
 	case r.name == "content-signal" || r.name == "content-usage":
-		p.notes.signals = append(p.notes.signals, parseSignal(r.Line, r.value, r.name == "content-usage"))
+		p.extras.signals = append(p.extras.signals, parseSignal(r.Line, r.value, r.name == "content-usage"))
 	default:
-		p.notes.others = append(p.notes.others, r.Line)
+		p.extras.others = append(p.extras.others, r.Line)
 	}
 	return true
 }
 
-func (p *parser) userAgent(r *record) bool {
-	if r.startsRules {
+func (p *parser) readUserAgent(r *record) bool {
+	if r.startsRules || p.file.legacy && p.previous != agentRecord {
 		p.rules = new([]Rule)
 	}
-	if r.startsNotes {
-		p.notes = new(notes)
+	if r.startsOthers {
+		p.extras = new(extras)
 	}
 	token := productToken(r.value)
+	if p.file.legacy && r.value != AnyAgent {
+		token = strings.ToLower(strings.ReplaceAll(r.value, "*", ""))
+	}
 	if token == "" {
 		return false
 	}
@@ -120,12 +139,13 @@ func (p *parser) userAgent(r *record) bool {
 		agent = &Agent{Line: r.Line}
 		p.file.agents[token] = agent
 	}
-	agent.rules, agent.notes = join(agent.rules, p.rules), join(agent.notes, p.notes)
+	agent.rules = appendOnce(agent.rules, p.rules)
+	agent.extras = appendOnce(agent.extras, p.extras)
 	return true
 }
 
-// join adds a group to a token's groups, once however often the group names it.
-func join[T any](groups []*T, group *T) []*T {
+// appendOnce adds a group to a token's groups once, however often the group names the token.
+func appendOnce[T any](groups []*T, group *T) []*T {
 	if len(groups) > 0 && groups[len(groups)-1] == group {
 		return groups
 	}
@@ -139,5 +159,6 @@ func productToken(name string) string {
 		return AnyAgent
 	}
 	name = strings.ToLower(name)
-	return name[:len(name)-len(strings.TrimLeft(name, "abcdefghijklmnopqrstuvwxyz0123456789-_"))]
+	rest := strings.TrimLeft(name, "abcdefghijklmnopqrstuvwxyz0123456789-_")
+	return name[:len(name)-len(rest)]
 }

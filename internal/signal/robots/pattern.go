@@ -13,8 +13,8 @@ type Pattern struct {
 	Anchored bool
 }
 
-// parsePattern reads a path-pattern (RFC 9309 §2.2). It is false for one that
-// no URL can match.
+// parsePattern reads a path-pattern (RFC 9309 §2.2). It returns false for a
+// pattern that no URL can match.
 func parsePattern(text string) (Pattern, bool) {
 	if !strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "*") {
 		return Pattern{}, false
@@ -23,7 +23,7 @@ func parsePattern(text string) (Pattern, bool) {
 	return Pattern{Path: foldQuery(normalise(text, true)), Anchored: anchored}, true
 }
 
-// length is what makes one rule more specific than another (RFC 9309 §2.2.2).
+// length measures how specific a pattern is (RFC 9309 §2.2.2).
 func (p Pattern) length() int {
 	if p.Anchored {
 		return len(p.Path) + 1
@@ -31,8 +31,12 @@ func (p Pattern) length() int {
 	return len(p.Path)
 }
 
-// target is a path and query, as patterns without and with a query see it.
-type target struct{ plain, folded string }
+// target is a normalised path and query.
+type target struct {
+	plain string
+	// folded has the query's slashes decoded. Patterns that have a query are matched against it.
+	folded string
+}
 
 func newTarget(raw string) target {
 	raw, _, _ = strings.Cut(raw, "#")
@@ -43,8 +47,8 @@ func newTarget(raw string) target {
 	return target{plain, foldQuery(plain)}
 }
 
-// matches takes the leftmost place for each piece between wildcards, which
-// never has to be undone, so that the target is read once.
+// matches finds each piece between wildcards at its leftmost position. That
+// choice never has to be undone, so the target is read only once.
 func (p Pattern) matches(t target) bool {
 	rest := t.plain
 	if len(t.folded) != len(t.plain) && strings.Contains(p.Path, "?") {
@@ -53,7 +57,8 @@ func (p Pattern) matches(t target) bool {
 	piece, pieces, wild := strings.Cut(p.Path, "*")
 	rest, found := strings.CutPrefix(rest, piece)
 	for found && wild {
-		if piece, pieces, wild = strings.Cut(pieces, "*"); !wild && p.Anchored {
+		piece, pieces, wild = strings.Cut(pieces, "*")
+		if !wild && p.Anchored {
 			return strings.HasSuffix(rest, piece)
 		}
 		_, rest, found = strings.Cut(rest, piece)
@@ -75,7 +80,8 @@ func normalise(s string, wildcards bool) string {
 		b, escaped := s[i], false
 		if b == '%' && i+2 < len(s) {
 			if n, err := strconv.ParseUint(s[i+1:i+3], 16, 8); err == nil {
-				b, escaped, i = byte(n), true, i+2
+				b, escaped = byte(n), true
+				i += 2
 			}
 		}
 		switch {

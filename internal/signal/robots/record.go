@@ -2,6 +2,7 @@ package robots
 
 import (
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -9,45 +10,69 @@ import (
 type recordKind uint8
 
 const (
-	noRecord    recordKind = iota // blank, a comment, or not "name: value"
+	blankLine   recordKind = iota // empty, or only a comment
+	junkLine                      // not a record, such as markup or a server's error message
 	agentRecord                   // User-agent
-	ruleRecord                    // Allow, Disallow
-	noteRecord                    // any other record of a group
-	fileRecord                    // Sitemap, and RSL's License: they belong to no group
+	ruleRecord                    // Allow or Disallow
+	otherRecord                   // any other record of a group, such as Crawl-delay
+	fileRecord                    // Sitemap, or RSL's License: these belong to no group
 )
 
-// record is a line, and its part in the file's groups.
-type record struct {
-	Line
-	// raw is the line as written, with its ending.
-	raw         string
-	name, value string
-	kind        recordKind
-	// Other records must not end a group's list of tokens (RFC 9309 §2.2.4), yet
-	// they are meant for the tokens right above them. So a User-agent line can
-	// start a new list for notes without starting one for rules.
-	startsRules, startsNotes bool
+// field is a record name that we interpret.
+type field struct {
+	name string
+	kind recordKind
+	// spellings are those that Google's parser accepts. Like it, we accept any
+	// name that starts with one of them, such as "Disallowed".
+	spellings []string
 }
 
-// records yields every line. Each ends in CR, LF or CRLF.
+var fields = []field{
+	{"User-agent", agentRecord, []string{"user-agent", "useragent", "user agent"}},
+	{"Allow", ruleRecord, []string{"allow"}},
+	{"Disallow", ruleRecord, []string{"disallow", "dissallow", "dissalow", "disalow", "diasllow", "disallaw"}},
+	{"Sitemap", fileRecord, []string{"sitemap", "site-map"}},
+}
+
+// whiteSpace is ASCII's. Google's parser trims no other.
+const whiteSpace = " \t\r\n\v\f"
+
+// otherName matches what can be the name of a record that we do not know.
+var otherName = regexp.MustCompile(`^[a-z][a-z0-9 _-]*$`)
+
+// record is one line of a file.
+type record struct {
+	Line
+	kind recordKind
+	// name is in lower case, with any misspelling corrected.
+	name  string
+	value string
+	// raw is the line as written, with its comment and line ending.
+	raw string
+
+	// A User-agent line can start two lists of tokens. The list that rules apply
+	// to is ended only by a rule (RFC 9309 §2.2.4). The list that other records
+	// apply to is ended by any record, since a Crawl-delay is meant for the
+	// tokens right above it.
+	startsRules, startsOthers bool
+}
+
+// records yields every line of a file. A line ends in CR, LF or CRLF.
 func records(text string) iter.Seq[record] {
 	return func(yield func(record) bool) {
-		text := strings.TrimPrefix(text, "\uFEFF")
+		rest := strings.TrimPrefix(text, "\uFEFF")
 		afterRule, afterRecord := true, true
-		for number := 1; text != ""; number++ {
-			end := strings.IndexAny(text, "\r\n") + 1
-			if end == 0 {
-				end = len(text)
-			} else if strings.HasPrefix(text[end-1:], "\r\n") {
-				end++
-			}
-			r := newRecord(number, text[:end])
-			switch text = text[end:]; r.kind {
+		for number := 1; rest != ""; number++ {
+			end := lineLength(rest)
+			r := newRecord(number, rest[:end])
+			rest = rest[end:]
+			switch r.kind {
 			case agentRecord:
-				r.startsRules, r.startsNotes, afterRule, afterRecord = afterRule, afterRecord, false, false
+				r.startsRules, r.startsOthers = afterRule, afterRecord
+				afterRule, afterRecord = false, false
 			case ruleRecord:
 				afterRule, afterRecord = true, true
-			case noteRecord:
+			case otherRecord:
 				afterRecord = true
 			}
 			if !yield(r) {
@@ -57,57 +82,65 @@ func records(text string) iter.Seq[record] {
 	}
 }
 
+// lineLength returns the length of the first line, with its ending.
+func lineLength(text string) int {
+	end := strings.IndexAny(text, "\r\n")
+	switch {
+	case end < 0:
+		return len(text)
+	case strings.HasPrefix(text[end:], "\r\n"):
+		return end + 2
+	}
+	return end + 1
+}
+
 func newRecord(number int, raw string) record {
 	text, _, _ := strings.Cut(raw, "#")
-	// The copy lets a File be kept without its comments.
-	r := record{Line: Line{number, strings.Clone(strings.TrimSpace(text))}, raw: raw}
-	name, value, found := strings.Cut(r.Text, ":")
-	r.name, r.value = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value)
+	// The text is copied so that a cached File does not keep the comments in memory.
+	text = strings.Clone(strings.Trim(text, whiteSpace))
+	r := record{Line: Line{Number: number, Text: text, Standard: text}, raw: raw}
+	if text == "" {
+		return r
+	}
+	name, value := splitRecord(text)
+	r.name, r.value = strings.ToLower(name), value
+	known := findField(r.name)
 	switch {
-	case !found && strings.HasPrefix(r.name, "disallow "):
-		r.kind = noteRecord // Google obeys it without the colon, so it stays with its group
-	case !found:
-	case r.name == "user-agent":
-		r.kind = agentRecord
-	case r.name == "allow" || r.name == "disallow":
-		r.kind = ruleRecord
-	case r.name == "sitemap" || r.name == "license":
+	case known != nil:
+		r.kind = known.kind
+		r.name = strings.ToLower(known.name)
+		if !strings.EqualFold(name, known.name) || !strings.Contains(text, ":") {
+			r.Standard = known.name + ": " + value
+		}
+	case r.name == "license":
 		r.kind = fileRecord
+	case otherName.MatchString(r.name):
+		r.kind = otherRecord
 	default:
-		r.kind = noteRecord
+		r.kind = junkLine
 	}
 	return r
 }
 
-// Without returns a file's text less what it says to some tokens, ending so
-// that a new group can follow. With terse, comments and blank lines go too.
-func Without(text []byte, tokens []string, terse bool) []byte {
-	out := make([]byte, 0, len(text))
-	rulesKept, notesKept, listOpen := true, true, false
-	for r := range records(string(text)) {
-		keep := !terse || r.Text != ""
-		switch r.kind {
-		case agentRecord:
-			token := productToken(r.value)
-			keep = !slices.ContainsFunc(tokens, func(t string) bool { return strings.EqualFold(t, token) })
-			rulesKept, notesKept = keep || rulesKept && !r.startsRules, keep || notesKept && !r.startsNotes
-			listOpen = rulesKept
-		case ruleRecord:
-			keep, listOpen = rulesKept, false
-		case noteRecord:
-			keep = notesKept
-		}
-		if keep && terse {
-			out = append(append(out, r.Text...), '\n')
-		} else if keep {
-			out = append(out, r.raw...)
+// splitRecord returns a record's name and value, or nothing for a line that is
+// not a record. As in Google's parser, a line of exactly two words needs no colon.
+func splitRecord(text string) (name, value string) {
+	name, value, found := strings.Cut(text, ":")
+	if found {
+		return strings.Trim(name, whiteSpace), strings.Trim(value, whiteSpace)
+	}
+	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || r == '\t' })
+	if len(words) != 2 {
+		return "", ""
+	}
+	return words[0], words[1]
+}
+
+func findField(name string) *field {
+	for i := range fields {
+		if slices.ContainsFunc(fields[i].spellings, func(s string) bool { return strings.HasPrefix(name, s) }) {
+			return &fields[i]
 		}
 	}
-	if len(out) > 0 && out[len(out)-1] != '\n' {
-		out = append(out, '\n')
-	}
-	if listOpen {
-		out = append(out, "Disallow:\n"...) // or the last tokens would join the next group
-	}
-	return out
+	return nil
 }

@@ -27,7 +27,8 @@ type Signal struct {
 	Usage bool
 	// Pattern is empty, and matches every URL, when the line has no path.
 	Pattern Pattern
-	// No holds the purposes that the line refuses. A yes counts only by hiding a no with a shorter path.
+	// No holds the purposes that the line refuses. A "yes" is not recorded: its only
+	// effect is that the line overrides those with a shorter path.
 	No odexa.Purposes
 }
 
@@ -37,8 +38,9 @@ func parseSignal(line Line, value string, usage bool) Signal {
 	if i := strings.IndexAny(value, " \t"); i >= 0 {
 		path, statement = value[:i], strings.TrimSpace(value[i:])
 	}
-	var hasPath bool
-	if s.Pattern, hasPath = parsePattern(path); !hasPath {
+	if pattern, ok := parsePattern(path); ok {
+		s.Pattern = pattern
+	} else {
 		statement = value
 	}
 	if usage {
@@ -50,7 +52,7 @@ func parseSignal(line Line, value string, usage bool) Signal {
 }
 
 // readSignal reads "search=yes, ai-train=no". No grammar is published, so any
-// letter case and spacing will do, and a no outweighs a yes.
+// letter case and spacing will do, and a "no" outweighs a "yes".
 func (s *Signal) readSignal(statement string) {
 	for member := range strings.SplitSeq(strings.ToLower(statement), ",") {
 		label, answer, _ := strings.Cut(member, "=")
