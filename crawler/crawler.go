@@ -17,6 +17,7 @@ import (
 
 	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
 	"github.com/odexa-gateway/caddy-odexa/internal/proxy/outbound"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/folder"
 	"github.com/odexa-gateway/caddy-odexa/internal/record/ledger"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
@@ -24,19 +25,20 @@ import (
 // Fallback is what to do at an origin that publishes no policy.
 type Fallback uint8
 
-// The fallbacks. There is no default, so that nobody is surprised either way.
+// The fallbacks. There is no default, because neither suits every crawler.
 const (
 	// Refuse fetches nothing from it but /odexa.json and /robots.txt.
 	Refuse Fallback = 1 + iota
 	// FollowRobots obeys its robots.txt (RFC 9309), and the Content-Signal and
-	// Content-Usage lines there that speak of the crawler's purposes.
+	// Content-Usage lines there that concern the crawler's purposes.
 	FollowRobots
 )
 
 // Config describes a crawler. The first three fields are required.
 type Config struct {
 	// Operation is what the crawler does with what it fetches, and the duties that
-	// it performs. A request's Odexa-Use header adds a second, which must pass too.
+	// it performs. A request's Odexa-Use header adds a second
+	// operation, which must be permitted too.
 	Operation odexa.Operation
 	// WithoutPolicy is Refuse or FollowRobots.
 	WithoutPolicy Fallback
@@ -79,23 +81,31 @@ type Transport struct {
 func New(config Config) (*Transport, error) {
 	t := &Transport{crawler: outbound.Crawler{UserAgent: config.UserAgent, Operation: config.Operation, Grants: config.Grants}}
 	options, err := config.options()
-	if err = errors.Join(err, t.crawler.Compile()); err != nil {
+	if err := errors.Join(err, t.crawler.Compile()); err != nil {
 		return nil, fmt.Errorf("crawler: %w", err)
 	}
 	t.checker = outbound.New(options)
 	return t, nil
 }
 
-func (c *Config) options() (options outbound.Options, err error) {
+func (c *Config) options() (outbound.Options, error) {
 	if c.WithoutPolicy != Refuse && c.WithoutPolicy != FollowRobots || c.Dir == "" {
-		return options, errors.New("both WithoutPolicy and Dir are required")
+		return outbound.Options{}, errors.New("both WithoutPolicy and Dir are required")
 	}
-	options = outbound.Options{
-		Network: outbound.Network{Allow: c.AllowNetworks, Roots: c.RootCAs},
-		Memory:  outbound.NewMemory(c.AbsenceTTL), Records: folder(c.Dir), Ledger: ledger.New(filepath.Join(c.Dir, ledger.FileName)),
-		FollowRobots: c.WithoutPolicy == FollowRobots, Monitor: c.Monitor, UserAgent: c.UserAgent,
+	via, err := outbound.ParseVia(c.Via)
+	if err != nil {
+		return outbound.Options{}, err
 	}
-	if options.Network.Via, err = outbound.ParseVia(c.Via); err == nil && (c.SigningKey != nil || c.SignatureAgent != "") {
+	options := outbound.Options{
+		Network:      outbound.Network{Allow: c.AllowNetworks, Roots: c.RootCAs, Via: via},
+		Memory:       outbound.NewMemory(c.AbsenceTTL),
+		Records:      folder.Folder(c.Dir),
+		Ledger:       ledger.New(filepath.Join(c.Dir, ledger.FileName)),
+		FollowRobots: c.WithoutPolicy == FollowRobots,
+		Monitor:      c.Monitor,
+		UserAgent:    c.UserAgent,
+	}
+	if c.SigningKey != nil || c.SignatureAgent != "" {
 		options.Signer, err = botauth.NewSigner(c.SigningKey, c.SignatureAgent)
 	}
 	return options, err
@@ -131,7 +141,7 @@ func (e *RefusedError) Error() string {
 // Unwrap returns the Cause.
 func (e *RefusedError) Unwrap() error { return e.Cause }
 
-// RoundTrip returns the origin's response once the ledger has it, with the
+// RoundTrip records the origin's response in the ledger and returns it, with the
 // Odexa-Decision and Odexa-Obligations headers. A request that is not allowed
 // gets a *RefusedError, and an http URL a redirect to its https form.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -151,7 +161,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := fetch.Deliver(resp.StatusCode, resp.Header); err != nil {
 		return nil, errors.Join(err, resp.Body.Close())
 	}
-	resp.Request = req // not ours, which may hold a grant
+	resp.Request = req // The request that was sent may hold a grant, so the caller gets its own back.
 	return resp, nil
 }
 
@@ -198,9 +208,9 @@ func redirect(req *http.Request) *http.Response {
 	}
 }
 
-// closeBody does what a RoundTripper owes a request that it does not send.
+// closeBody closes the body of a request that is not sent, as a RoundTripper must.
 func closeBody(req *http.Request) {
 	if req.Body != nil {
-		_ = req.Body.Close() // the caller has a better error coming
+		_ = req.Body.Close() // The caller is about to get a more useful error.
 	}
 }

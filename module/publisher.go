@@ -109,6 +109,7 @@ func (p *Publisher) openSource(s *server) error {
 		return fmt.Errorf("%s is the policy of %s, but origin is %s", p.Policy[0], files.Written()[0].Origin, p.Origin)
 	}
 	files.AutoRenew = p.AutoRenew
+	files.LocalDir = localDir("revisions")
 	p.guard.Policies, p.guard.Files = files, files
 	s.app.watcher.Add("policy", files.Poll)
 	return nil

@@ -291,6 +291,21 @@ func (m *memory) Store(_ context.Context, key string, value []byte) error {
 func (m *memory) Lock(context.Context, string) error   { m.lock.Lock(); return nil }
 func (m *memory) Unlock(context.Context, string) error { m.lock.Unlock(); return nil }
 
+func TestASharedRecordNeverGoesBack(t *testing.T) {
+	play(t, policycache.Options{}, func(s *scene) {
+		s.source.Records = new(memory)
+		s.at(0, "revision 1", 1)
+		other := &fakeOrigin{policy: policies.Site("")}
+		other.policy.Revision = 5
+		second := &policycache.Remote{Cache: policycache.New(policycache.Options{}), Transport: other, Records: s.source.Records}
+		if _, err := second.Policy(s.Context(), policies.Origin); err != nil {
+			s.Fatal(err)
+		}
+		s.policy.Revision = 3
+		s.at(300, "went back from 5 to 3", 2)
+	})
+}
+
 func TestRecordOutlivesTheCache(t *testing.T) {
 	play(t, policycache.Options{}, func(s *scene) {
 		s.source.Records = new(memory)

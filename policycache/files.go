@@ -2,10 +2,13 @@ package policycache
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -13,18 +16,23 @@ import (
 	"time"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/folder"
 	"github.com/odexa-gateway/caddy-odexa/internal/record/revision"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
 const (
-	// storageTimeout outlasts the lock of a gateway that died holding it.
+	// storageTimeout is longer than it takes the lock of a crashed gateway to go stale.
 	storageTimeout = 15 * time.Second
-	// storageRetry is how soon a revision that could not be stored is tried again.
-	storageRetry = 30 * time.Second
+	// storageInterval is how often the storage is asked again: to take a revision
+	// that it refused, or whether another gateway has published a higher one.
+	storageInterval = 30 * time.Second
+	// renewalInterval is the least time between two renewals of a policy.
+	renewalInterval = time.Second
 )
 
-// Storage is a blob store with locks, such as Caddy's.
+// Storage is a blob store with locks, such as Caddy's. If it also has the List
+// method of Caddy's storage, that is used to find the revisions that it holds.
 type Storage interface {
 	Records
 	Lock(ctx context.Context, name string) error
@@ -38,21 +46,46 @@ type Files struct {
 	// AutoRenew publishes a new revision when a third of the lifetime is left.
 	// Set it before the first use.
 	AutoRenew bool
+	// LocalDir, if set, is a directory for this machine's own copy of the revisions
+	// that it publishes. With it, numbering continues across restarts while the
+	// Storage is failing. A revision that can be written to neither is numbered by
+	// the clock. Set it before the first use.
+	LocalDir string
 
 	files   []*file
-	archive revision.Archive
+	storage Storage
 
 	mu      sync.Mutex // held while files are polled or published
-	current atomic.Pointer[map[string]Status]
+	current atomic.Pointer[map[string]inForce]
+	// unreported is a failure from before the first Poll, which that call returns.
+	unreported error
 }
 
 type file struct {
-	path      string
-	parsed    *watch.Value[*odexa.Policy]
-	broken    error // the latest edit's fault
-	published revision.Published
-	at        time.Time
-	unstored  error
+	path    string
+	absPath string
+	parsed  *watch.Value[*odexa.Policy]
+
+	published   revision.Published
+	publishedAt time.Time // zero when an edit is waiting to be published
+	checkedAt   time.Time // when the storage was last asked
+	editErr     error     // why the latest edit was refused
+	publishErr  error     // why the latest revision is not stored
+}
+
+// inForce is what requests read of one origin.
+type inForce struct {
+	Status
+	archive revision.Archive
+}
+
+// lastPublished maps a file's path and policy_id to its *publication. It belongs
+// to the process, so that a config reload knows of revisions that were never stored.
+var lastPublished sync.Map
+
+type publication struct {
+	mu sync.Mutex
+	revision.Published
 }
 
 // OpenFiles reads and validates one or more policy files. It does not touch the storage.
@@ -60,13 +93,17 @@ func OpenFiles(paths []string, storage Storage) (*Files, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("at least one policy file is required")
 	}
-	f := &Files{archive: revision.Archive{Storage: storage}}
+	f := &Files{storage: storage}
 	for _, path := range paths {
 		parsed, err := watch.One(path, odexa.MaxPolicySize, func(data []byte) (*odexa.Policy, error) { return f.parse(path, data) })
 		if err != nil {
 			return nil, err
 		}
-		f.files = append(f.files, &file{path: path, parsed: parsed})
+		absPath, err := filepath.Abs(path)
+		if err != nil {
+			return nil, err
+		}
+		f.files = append(f.files, &file{path: path, absPath: absPath, parsed: parsed})
 	}
 	return f, nil
 }
@@ -100,7 +137,8 @@ func (f *Files) Policy(ctx context.Context, origin string) (*odexa.Policy, error
 			return nil, err
 		}
 		f.mu.Lock()
-		f.publishAll(context.WithoutCancel(ctx))
+		_, err := f.publishAll(context.WithoutCancel(ctx))
+		f.unreported = errors.Join(f.unreported, err)
 		f.mu.Unlock()
 	}
 	current := *f.current.Load()
@@ -114,22 +152,29 @@ func (f *Files) Policy(ctx context.Context, origin string) (*odexa.Policy, error
 
 // Statuses implements Source.
 func (f *Files) Statuses() []Status {
+	var statuses []Status
 	if current := f.current.Load(); current != nil {
-		return slices.Collect(maps.Values(*current))
+		for _, origin := range *current {
+			statuses = append(statuses, origin.Status)
+		}
 	}
-	return nil
+	return statuses
 }
 
 // Revision returns the past revision at a URL path, or fs.ErrNotExist.
 func (f *Files) Revision(ctx context.Context, origin, path string) (*odexa.Policy, error) {
 	current, err := f.Policy(ctx, origin)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, fs.ErrNotExist
-	case path == revision.Path(current):
+	}
+	if path == revision.Path(current) {
 		return current, nil
 	}
-	return f.archive.Load(ctx, origin, path)
+	found, ok := (*f.current.Load())[origin]
+	if !ok {
+		return nil, fs.ErrNotExist // An edit has just changed the origin.
+	}
+	return found.archive.Load(ctx, origin, path)
 }
 
 // Poll applies edits and renewals; call it a few times a second. It reports
@@ -137,55 +182,97 @@ func (f *Files) Revision(ctx context.Context, origin, path string) (*odexa.Polic
 func (f *Files) Poll(ctx context.Context) (changed bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	errs := []error{f.unreported}
+	f.unreported = nil
 	for _, file := range f.files {
-		if edited, broken := file.parsed.Poll(); edited || broken != nil {
-			file.broken, err = broken, errors.Join(err, broken)
-			file.at = time.Time{}
+		edited, editErr := file.parsed.Poll()
+		if edited || editErr != nil {
+			file.editErr = editErr
+			file.publishedAt = time.Time{}
+			errs = append(errs, editErr)
 		}
 	}
-	changed = f.publishAll(ctx)
+	changed, err = f.publishAll(ctx)
+	return changed, errors.Join(append(errs, err)...)
+}
+
+// publishAll brings every file's revision up to date. A failure is returned when
+// it first occurs and with each new revision, but not with each retry. The caller
+// holds f.mu.
+func (f *Files) publishAll(ctx context.Context) (changed bool, err error) {
+	now := time.Now()
+	touched := false
 	for _, file := range f.files {
-		if changed && file.unstored != nil {
-			err = errors.Join(err, file.unstored)
+		if !f.needsPublishing(ctx, file, now) {
+			continue
 		}
+		before := *file
+		f.publish(ctx, file, now)
+		touched = true
+		isNew := before.published.Policy == nil || before.published.Policy.Digest() != file.published.Policy.Digest()
+		if isNew || before.publishErr == nil {
+			err = errors.Join(err, file.publishErr)
+		}
+		changed = changed || isNew
+	}
+	if touched {
+		current := make(map[string]inForce, len(f.files))
+		for _, file := range f.files {
+			status := Status{Policy: file.published.Policy, Validated: file.publishedAt, Err: errors.Join(file.editErr, file.publishErr)}
+			current[status.Policy.Origin] = inForce{Status: status, archive: f.archive(file)}
+		}
+		f.current.Store(&current)
 	}
 	return changed, err
 }
 
-// publishAll brings every file's revision up to date. f.mu is held.
-func (f *Files) publishAll(ctx context.Context) (changed bool) {
-	now, touched := time.Now(), false
-	for _, file := range f.files {
-		wait := time.Second
-		if file.unstored != nil {
-			wait = storageRetry
-		}
-		if file.at.IsZero() || now.Sub(file.at) >= wait && (file.unstored != nil || f.AutoRenew && revision.Due(file.published.Policy, now)) {
-			changed, touched = f.publish(ctx, file, now) || changed, true
-		}
+func (f *Files) needsPublishing(ctx context.Context, file *file, now time.Time) bool {
+	sinceCheck := now.Sub(file.checkedAt)
+	switch {
+	case file.publishedAt.IsZero():
+		return true
+	case file.publishErr != nil && sinceCheck >= storageInterval:
+		return true
+	case f.AutoRenew && revision.Due(file.published.Policy, now):
+		return sinceCheck >= renewalInterval
+	case sinceCheck < storageInterval:
+		return false
 	}
-	if touched {
-		current := make(map[string]Status, len(f.files))
-		for _, file := range f.files {
-			current[file.published.Policy.Origin] = Status{file.published.Policy, file.at, errors.Join(file.broken, file.unstored)}
-		}
-		f.current.Store(&current)
-	}
-	return changed
-}
-
-// publish takes effect even when the storage fails: an edit may be a withdrawal.
-func (f *Files) publish(ctx context.Context, file *file, now time.Time) (changed bool) {
+	file.checkedAt = now
 	ctx, cancel := context.WithTimeout(ctx, storageTimeout)
 	defer cancel()
-	written, last := file.parsed.Get(), file.published
-	next, err := f.archive.Publish(ctx, written, last, f.AutoRenew, now)
-	if file.unstored = nil; err != nil {
-		file.unstored = fmt.Errorf("%s is in force, but its revision could not be stored: %w", file.path, err)
-		if next, err = revision.Next(last, written, f.AutoRenew, now); err != nil {
-			next = written
-		}
+	return f.archive(file).Superseded(ctx, file.published)
+}
+
+func (f *Files) publish(ctx context.Context, file *file, now time.Time) {
+	written := file.parsed.Get()
+	shared, _ := lastPublished.LoadOrStore([2]string{file.absPath, written.ID}, new(publication))
+	last := shared.(*publication)
+	last.mu.Lock()
+	defer last.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(ctx, storageTimeout)
+	defer cancel()
+	published, err := f.archive(file).Publish(ctx, revision.Request{File: written, Served: last.Published, Renew: f.AutoRenew, Now: now})
+	if errors.Is(err, revision.ErrNoRevision) {
+		err = fmt.Errorf("%s: %w", file.path, err)
+	} else if err != nil {
+		err = fmt.Errorf("%s is in force, but %w", file.path, err)
 	}
-	file.published, file.at = revision.Published{Policy: next, Source: written.Digest()}, now
-	return last.Policy == nil || last.Policy.Digest() != next.Digest()
+	last.Published = published
+	file.published = published
+	file.publishErr = err
+	file.publishedAt = now
+	file.checkedAt = now
+}
+
+// archive gives each file a local folder of its own, since gateways that have
+// nothing else in common may run under one user account.
+func (f *Files) archive(file *file) revision.Archive {
+	archive := revision.Archive{Storage: f.storage}
+	if f.LocalDir != "" {
+		sum := sha256.Sum256([]byte(file.absPath))
+		archive.Local = folder.Folder(filepath.Join(f.LocalDir, hex.EncodeToString(sum[:8])))
+	}
+	return archive
 }

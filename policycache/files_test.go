@@ -22,7 +22,7 @@ type publisher struct {
 	path string
 }
 
-func openFile(t *testing.T, storage *memory, document string) *publisher {
+func openFile(t *testing.T, storage policycache.Storage, document string) *publisher {
 	p := &publisher{T: t, path: filepath.Join(t.TempDir(), "odexa.json")}
 	err := os.WriteFile(p.path, []byte(document), 0o600)
 	if err == nil {
@@ -92,6 +92,7 @@ func TestEditsOutliveAFailingStorage(t *testing.T) {
 		p := openFile(t, storage, withRules(4, 1))
 		p.want(1, 4)
 		storage.err = errors.New("disk full")
+		p.LocalDir = t.TempDir()
 		for i, rules := range []int{3, 2} {
 			if err := p.edit(withRules(rules, 1)); err == nil || !strings.Contains(err.Error(), "disk full") {
 				t.Errorf("got %v", err)

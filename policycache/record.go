@@ -26,8 +26,9 @@ type Records interface {
 	Store(ctx context.Context, key string, value []byte) error
 }
 
-// record is what must outlive an origin's policy: enough to refuse a rollback,
-// and to know that a policy which has vanished is still owed respect.
+// record is what is kept of an origin's policy after the policy is evicted. It is
+// enough to refuse a rollback, and to know that a policy which has vanished from
+// its URL is still in force.
 type record struct {
 	Version   int       `json:"version"`
 	Origin    string    `json:"origin"`
@@ -44,7 +45,7 @@ type lineage struct {
 
 // admit returns the record with p as the current policy, or refuses p (Odexa §2).
 func (r record) admit(p *odexa.Policy) (next record, changed bool, err error) {
-	current := lineage{p.ID, p.Revision, p.Digest()}
+	current := lineage{ID: p.ID, Revision: p.Revision, Digest: p.Digest()}
 	var others []lineage
 	for i, known := range r.Lineages {
 		switch {
@@ -61,7 +62,7 @@ func (r record) admit(p *odexa.Policy) (next record, changed bool, err error) {
 		}
 	}
 	others = slices.Clip(others[max(len(others)-maxLineages+1, 0):])
-	return record{recordVersion, p.Origin, p.ExpiresAt, append(others, current)}, true, nil
+	return record{Version: recordVersion, Origin: p.Origin, ExpiresAt: p.ExpiresAt, Lineages: append(others, current)}, true, nil
 }
 
 // recordKey hashes the origin, which may be longer than a file name can be.
@@ -78,8 +79,9 @@ func loadRecord(ctx context.Context, records Records, origin string) (record, er
 	} else if err != nil {
 		return r, fmt.Errorf("reading its record: %w", err)
 	}
-	if json.Unmarshal(data, &r) != nil || r.Version != recordVersion {
-		return record{}, fmt.Errorf("%s is not a record of format version %d", recordKey(origin), recordVersion)
+	if json.Unmarshal(data, &r) != nil || r.Version != recordVersion || len(r.Lineages) == 0 {
+		return record{}, fmt.Errorf("%s is not a record of format version %d; restore it, or delete it to accept whatever the origin publishes",
+			recordKey(origin), recordVersion)
 	}
 	return r, nil
 }

@@ -41,7 +41,8 @@ func (r *Remote) Policy(ctx context.Context, origin string) (*odexa.Policy, erro
 // Statuses implements Source.
 func (r *Remote) Statuses() []Status { return r.Cache.statuses() }
 
-// refresh returns the entry that follows e. A failure extends nothing.
+// refresh returns the entry that replaces e. A failure does not extend the time
+// for which e's policy may be used.
 func (r *Remote) refresh(key string, e entry) *entry {
 	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
 	defer cancel()
@@ -61,33 +62,72 @@ func (r *Remote) refresh(key string, e entry) *entry {
 	return &e
 }
 
-func (r *Remote) revalidate(ctx context.Context, key, url string, e *entry) (err error) {
-	if r.Records != nil && e.record.Version == 0 {
-		if e.record, err = loadRecord(ctx, r.Records, key); err != nil {
-			return err
-		}
-	}
+// revalidate fetches the policy, and replaces *e if the answer is acceptable.
+func (r *Remote) revalidate(ctx context.Context, key, url string, e *entry) error {
 	started := time.Now()
 	got, err := r.fetch(ctx, url, e)
-	switch {
-	case errors.Is(err, ErrAbsent) && started.Before(e.record.ExpiresAt):
-		//nolint:errorlint // this must not be taken for absence
-		return fmt.Errorf("a policy that runs until %s is on record, but now %v", e.record.ExpiresAt.Format(odexa.TimeLayout), err)
-	case err != nil:
+	if errors.Is(err, ErrAbsent) {
+		return r.checkAbsence(ctx, key, e.record, err)
+	}
+	if err != nil {
 		return err
-	case r.URL == "" && got.policy.Origin != key:
+	}
+	if r.URL == "" && got.policy.Origin != key {
 		return fmt.Errorf("%w: its origin is %s", odexa.ErrInvalidPolicy, got.policy.Origin)
 	}
-	record, changed, err := e.record.admit(got.policy)
-	if err == nil && changed && r.Records != nil {
-		err = storeRecord(ctx, r.Records, key, record)
-	}
+	record, err := r.admit(ctx, key, e.record, got.policy)
 	if err != nil {
 		return err
 	}
 	*e = entry{policy: got.policy, etag: got.etag, modified: got.modified, record: record, validated: started}
 	e.schedule(got.age)
 	return nil
+}
+
+// storedRecord returns the origin's stored record, or held if there is none. It is
+// read afresh each time, because another process may share the Records.
+func (r *Remote) storedRecord(ctx context.Context, key string, held record) (record, error) {
+	if r.Records == nil {
+		return held, nil
+	}
+	stored, err := loadRecord(ctx, r.Records, key)
+	if err == nil && stored.Version == 0 {
+		return held, nil
+	}
+	return stored, err
+}
+
+// checkAbsence returns absent, unless a policy on record has not yet expired.
+func (r *Remote) checkAbsence(ctx context.Context, key string, held record, absent error) error {
+	stored, err := r.storedRecord(ctx, key, held)
+	if err != nil {
+		return err
+	}
+	for _, known := range []record{stored, held} {
+		if time.Now().Before(known.ExpiresAt) {
+			//nolint:errorlint // The result must not be taken for ErrAbsent.
+			return fmt.Errorf("a policy that runs until %s is on record, but now %v", known.ExpiresAt.Format(odexa.TimeLayout), absent)
+		}
+	}
+	return absent
+}
+
+// admit records p as the origin's policy. It refuses a rollback from either the
+// record held in memory or the stored one.
+func (r *Remote) admit(ctx context.Context, key string, held record, p *odexa.Policy) (record, error) {
+	next, changed, err := held.admit(p)
+	if err != nil || !changed || r.Records == nil {
+		return next, err
+	}
+	stored, err := r.storedRecord(ctx, key, held)
+	if err != nil {
+		return held, err
+	}
+	next, changed, err = stored.admit(p)
+	if err != nil || !changed {
+		return next, err
+	}
+	return next, storeRecord(ctx, r.Records, key, next)
 }
 
 // schedule sets how long a validated policy may be used, and refreshes it with
@@ -97,7 +137,7 @@ func (e *entry) schedule(age time.Duration) {
 	now := time.Now()
 	left := max(e.validated.Add(MaxAge-age).Sub(now), failureTTL)
 	if now.Before(e.policy.IssuedAt) || !now.Before(e.policy.ExpiresAt) {
-		left = failureTTL // it grants nothing, so look for its successor soon
+		left = failureTTL // The policy grants nothing now, so look for the next one soon.
 	} else {
 		left = min(left, e.policy.ExpiresAt.Sub(now))
 	}

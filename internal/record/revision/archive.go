@@ -4,14 +4,10 @@ package revision
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -21,111 +17,152 @@ import (
 // PathPrefix starts the URL path of every past revision.
 const PathPrefix = "/odexa/revisions/"
 
-// formatVersion is the version of a lineage's folder and of its head record.
-const formatVersion = 1
-
-// Storage is a blob store with locks, such as Caddy's. Load reports a missing
-// key with fs.ErrNotExist.
-type Storage interface {
+// Blobs is a store of values by key. Load reports a missing key with fs.ErrNotExist.
+type Blobs interface {
 	Load(ctx context.Context, key string) ([]byte, error)
 	Store(ctx context.Context, key string, value []byte) error
+}
+
+// Storage is a store with locks, such as Caddy's.
+type Storage interface {
+	Blobs
 	Lock(ctx context.Context, name string) error
 	Unlock(ctx context.Context, name string) error
 }
 
-// Archive keeps revisions in a Storage, which a fleet may share. Each policy_id
-// has a folder with its revisions, verbatim, and a head record.
-type Archive struct{ Storage Storage }
-
-// head says which revision is current, and which file it was made from.
-type head struct {
-	Version  int    `json:"version"`
-	Revision int64  `json:"revision"`
-	Source   string `json:"source_sha256"`
+// Archive keeps revisions. Each policy_id has a folder that holds its revisions,
+// verbatim, and a head record. A stored revision is never overwritten.
+type Archive struct {
+	// Storage may be shared by a fleet of gateways.
+	Storage Storage
+	// Local, if set, holds this gateway's own copy of what it has published. It is
+	// how a restarted gateway knows the revisions that Storage could not take.
+	Local Blobs
 }
 
 // Path returns the URL path at which a revision stays.
-func Path(p *odexa.Policy) string { return PathPrefix + name(p.ID, p.Revision) }
+func Path(p *odexa.Policy) string { return PathPrefix + revisionName(p.ID, p.Revision) }
 
-func name(policyID string, revision int64) string {
-	return lineage(policyID) + "/" + strconv.FormatInt(revision, 10) + ".json"
-}
-
-func lineage(policyID string) string {
-	sum := sha256.Sum256([]byte(policyID))
-	return hex.EncodeToString(sum[:8])
-}
-
-func key(origin, name string) string {
-	return "odexa/policies/" + strings.ReplaceAll(strings.TrimPrefix(origin, "https://"), ":", "_") + "/" + name
-}
-
-var revisionName = regexp.MustCompile(`^[0-9a-f]{16}/[1-9][0-9]{0,15}\.json$`)
+var validName = regexp.MustCompile(`^[0-9a-f]{16}/[1-9][0-9]{0,15}\.json$`)
 
 // Load returns the revision at a URL path of a canonical origin.
 func (a Archive) Load(ctx context.Context, origin, path string) (*odexa.Policy, error) {
 	name := strings.TrimPrefix(path, PathPrefix)
-	if !revisionName.MatchString(name) {
+	if !validName.MatchString(name) {
 		return nil, fs.ErrNotExist
 	}
-	data, err := a.Storage.Load(ctx, key(origin, name))
-	if err != nil {
-		return nil, err
+	if a.Local != nil {
+		if p, err := load(ctx, a.Local, origin, name); err == nil {
+			return p, nil
+		}
 	}
-	p, err := odexa.ParsePolicy(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", key(origin, name), err)
+	return load(ctx, a.Storage, origin, name)
+}
+
+// Superseded reports whether another gateway has published the same file under a
+// higher revision. Publish then returns that revision.
+func (a Archive) Superseded(ctx context.Context, served Published) bool {
+	h, err := loadHead(ctx, a.Storage, served.Policy)
+	return err == nil && h.Source == served.Source && h.Revision > served.Policy.Revision
+}
+
+// Request is a policy file that is to be published.
+type Request struct {
+	File *odexa.Policy
+	// Served is what this process last published under the file's policy_id, or zero.
+	Served Published
+	// Renew allows fresh dates when the policy is Due.
+	Renew bool
+	Now   time.Time
+}
+
+// Publish stores and returns the revision to serve for a policy file. Gateways
+// that share the storage and the file get the same bytes.
+//
+// An edit may withdraw a permission, so it must take effect even if the storage
+// fails. Publish therefore returns a revision to serve together with any error.
+func (a Archive) Publish(ctx context.Context, r Request) (Published, error) {
+	plan, err := a.share(ctx, r)
+	if errors.Is(err, ErrNoRevision) {
+		return plan.next, err
 	}
+	copied := a.Local != nil && plan.local.save(ctx, plan.next) == nil
+	if err == nil {
+		return plan.next, nil
+	}
+	if copied || !plan.assigned || plan.shared.highest == plan.next.Policy.Revision {
+		return plan.next, fmt.Errorf("its revision could not be stored: %w", err)
+	}
+	// Nothing records that this number was used, so a restart would assign it
+	// again to other bytes. A number from the clock does not recur.
+	p := plan.next.Policy
+	if renumbered, reviseErr := p.Revise(max(p.Revision, r.Now.UnixMilli()), p.IssuedAt, p.ExpiresAt); reviseErr == nil {
+		plan.next.Policy = renumbered
+	}
+	return plan.next, fmt.Errorf("its revision could not be stored anywhere, so it was numbered by the clock; "+
+		"mend the storage before a restart, or set the file's revision above %d: %w", plan.next.Policy.Revision, err)
+}
+
+// share plans the next revision and saves it in the shared storage.
+func (a Archive) share(ctx context.Context, r Request) (plan, error) {
+	p, err := a.plan(ctx, r)
+	if err != nil || p.shared.isCurrent(p.next) {
+		return p, err
+	}
+	lock := headKey(r.File)
+	if err := a.Storage.Lock(ctx, lock); err != nil {
+		return p, err
+	}
+	defer a.Storage.Unlock(context.WithoutCancel(ctx), lock) //nolint:errcheck // A lock that is not released goes stale.
+	// Another gateway may have published while this one waited for the lock.
+	p, err = a.plan(ctx, r)
+	if err != nil {
+		return p, err
+	}
+	return p, p.shared.save(ctx, p.next)
+}
+
+// plan is what to publish, and the stored histories that it follows from.
+type plan struct {
+	next Published
+	// assigned is set when next has a number that the gateway chose just now.
+	assigned bool
+
+	shared, local *history
+}
+
+// plan chooses the next revision. With ErrNoRevision, it chooses the one before.
+func (a Archive) plan(ctx context.Context, r Request) (plan, error) {
+	var p plan
+	var last latest
+	if r.Served.Policy != nil {
+		last = latest{highest: r.Served.Policy.Revision, Published: r.Served}
+	}
+	if a.Local != nil {
+		p.local = readHistory(ctx, a.Local, r.File, last.highest)
+		last = later(last, p.local.latest)
+	}
+	remembered := last.highest > 0
+	p.shared = readHistory(ctx, a.Storage, r.File, last.highest)
+	last = later(last, p.shared.latest)
+	if p.shared.incomplete && !remembered {
+		// Any number may have been used, except one from the clock.
+		last = later(last, latest{highest: r.Now.UnixMilli()})
+	}
+
+	policy, err := next(last, r)
+	if err != nil {
+		p.next = last.Published
+		if p.next.Policy == nil {
+			p.next = Published{Policy: r.File, Source: r.File.Digest()}
+		}
+		return p, fmt.Errorf("%w: %w", ErrNoRevision, err)
+	}
+	p.next = Published{Policy: policy, Source: r.File.Digest()}
+	p.assigned = policy != last.Policy && policy != r.File
 	return p, nil
 }
 
-// Publish returns the revision to publish for a policy file, having stored it.
-// Gateways that share the storage and the file get the same bytes. Served is
-// what this gateway serves now, which a failed storage may not have seen.
-func (a Archive) Publish(ctx context.Context, file *odexa.Policy, served Published, renew bool, now time.Time) (*odexa.Policy, error) {
-	headKey := key(file.Origin, lineage(file.ID)+"/head.json")
-	next, isNew, err := a.next(ctx, headKey, file, served, renew, now)
-	if err != nil || !isNew {
-		return next, err
-	}
-	if err := a.Storage.Lock(ctx, headKey); err != nil {
-		return nil, err
-	}
-	defer a.Storage.Unlock(context.WithoutCancel(ctx), headKey) //nolint:errcheck // an unreleased lock goes stale
-	// Another gateway may have published while we waited.
-	if next, isNew, err = a.next(ctx, headKey, file, served, renew, now); err != nil || !isNew {
-		return next, err
-	}
-	record, err := json.Marshal(head{formatVersion, next.Revision, file.Digest()})
-	if err != nil {
-		return nil, err
-	}
-	// The head goes last: a revision that it does not name was never published.
-	if err := a.Storage.Store(ctx, key(file.Origin, name(file.ID, next.Revision)), next.Bytes()); err != nil {
-		return nil, err
-	}
-	return next, a.Storage.Store(ctx, headKey, record)
-}
-
-func (a Archive) next(ctx context.Context, headKey string, file *odexa.Policy, served Published, renew bool, now time.Time) (next *odexa.Policy, isNew bool, err error) {
-	var last Published
-	data, err := a.Storage.Load(ctx, headKey)
-	if err == nil {
-		var h head
-		if json.Unmarshal(data, &h) != nil || h.Version != formatVersion {
-			return nil, false, fmt.Errorf("%s is not a head record of format version %d", headKey, formatVersion)
-		}
-		last.Source = h.Source
-		if last.Policy, err = a.Load(ctx, file.Origin, name(file.ID, h.Revision)); err != nil {
-			return nil, false, err
-		}
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nil, false, err
-	}
-	stored := last.Policy
-	if p := served.Policy; p != nil && p.ID == file.ID && (stored == nil || p.Revision > stored.Revision) {
-		last = served
-	}
-	next, err = Next(last, file, renew, now)
-	return next, next != stored, err
-}
+// ErrNoRevision reports a file that would be invalid under the next revision,
+// because the number or the size would pass its limit.
+var ErrNoRevision = errors.New("the file cannot be given a higher revision")

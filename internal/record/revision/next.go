@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/odexa-gateway/caddy-odexa/odexa"
@@ -15,23 +16,62 @@ type Published struct {
 	Source string
 }
 
-// Next returns what to publish for a file, after last (which may be zero). It
-// is last's own policy when nothing needs to change.
-func Next(last Published, file *odexa.Policy, renew bool, now time.Time) (*odexa.Policy, error) {
-	next, floor := file, int64(0)
-	if last.Policy != nil && last.Policy.ID == file.ID {
-		floor = last.Policy.Revision
-		if last.Source == file.Digest() || last.Policy.Digest() == file.Digest() {
-			next = last.Policy
-		}
+// latest is the highest revision number that has been used. Its Policy is nil if
+// the bytes are unknown, and its Source is empty if the file is.
+type latest struct {
+	highest int64
+	Published
+}
+
+// later combines two accounts of the latest revision.
+func later(a, b latest) latest {
+	switch {
+	case a.highest > b.highest:
+		return a
+	case a.highest < b.highest:
+		return b
+	case a.Policy != nil && b.Policy != nil && a.Policy.Digest() != b.Policy.Digest():
+		// Two gateways used one number while they were cut off. Neither may keep it.
+		return latest{highest: a.highest}
+	}
+	a.Policy = cmp.Or(a.Policy, b.Policy)
+	a.Source = cmp.Or(a.Source, b.Source)
+	return a
+}
+
+// next returns what to publish after last. That is last's own policy if nothing
+// has changed, or else the file itself if its revision is high enough.
+func next(last latest, r Request) (*odexa.Policy, error) {
+	p := r.File
+	if last.madeFrom(r) {
+		p = last.Policy
 	}
 	switch {
-	case renew && Due(next, now):
-		return Renew(next, max(next.Revision, floor)+1, now)
-	case next != last.Policy && next.Revision <= floor:
-		return next.Revise(floor+1, next.IssuedAt, next.ExpiresAt)
+	case r.Renew && Due(p, r.Now):
+		return Renew(p, max(p.Revision, last.highest)+1, r.Now)
+	case p != last.Policy && p.Revision <= last.highest:
+		return p.Revise(last.highest+1, p.IssuedAt, p.ExpiresAt)
 	}
-	return next, nil
+	return p, nil
+}
+
+// madeFrom reports whether the latest revision is the requested file, perhaps
+// renumbered or renewed. It compares the bytes, so it needs no head record and
+// does not accept a stored revision whose rules were altered.
+func (l latest) madeFrom(r Request) bool {
+	p, file := l.Policy, r.File
+	if p == nil || file.Revision > p.Revision {
+		return false
+	}
+	if p.Digest() == file.Digest() {
+		return true
+	}
+	revised, err := file.Revise(p.Revision, p.IssuedAt, p.ExpiresAt)
+	if err != nil || revised.Digest() != p.Digest() || lifetime(p) != lifetime(file) {
+		return false
+	}
+	looksRenewed := r.Renew && Due(file, r.Now) && p.IssuedAt.After(file.IssuedAt)
+	return p.IssuedAt.Equal(file.IssuedAt) || l.Source == file.Digest() || looksRenewed
 }
 
 // Due reports whether no more than a third of a policy's lifetime is left.
@@ -39,7 +79,7 @@ func Due(p *odexa.Policy, now time.Time) bool {
 	return p.ExpiresAt.Unix()-now.Unix() <= lifetime(p)/3
 }
 
-// lifetime is in seconds, as a Duration holds less than three centuries.
+// lifetime is in seconds, because a Duration holds less than three centuries.
 func lifetime(p *odexa.Policy) int64 { return p.ExpiresAt.Unix() - p.IssuedAt.Unix() }
 
 // Renew returns the policy under another revision, with its lifetime starting now.
