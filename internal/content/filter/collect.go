@@ -12,7 +12,7 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
 )
 
-var errCutShort = errors.New("the upstream's body was cut short")
+var errCutShort = body.ErrCutShort
 
 // beginBody starts to collect or relay a body whose content a rule reads.
 func (w *writer) beginBody(contentType string, sidecar body.Coding) {
@@ -84,7 +84,8 @@ func (w *writer) sniffType() {
 // abandon gives up collecting a body that is binary or cannot be inspected.
 func (w *writer) abandon(cause error) {
 	if errors.Is(cause, errBinary) {
-		cause = nil
+		w.passOn(inspect.Content{Binary: true})
+		return
 	}
 	w.passOn(inspect.Content{Err: cause})
 }
@@ -121,8 +122,7 @@ func (w *writer) finishBody(aborted bool) {
 		return
 	}
 	w.sniffType()
-	delivery := w.in.Respond(w.lease, w.head, inspect.Content{Type: c.typ, Data: text, Owner: c.text})
-	defer delivery.Free()
+	delivery := w.in.Respond(w.head, inspect.Content{Type: c.typ, Data: text})
 	w.state = answered
 	if w.refusal = delivery.Refusal; w.refusal != nil {
 		w.state = refusing
@@ -134,7 +134,7 @@ func (w *writer) finishBody(aborted bool) {
 // deliver sends an inspected body, with validators that describe it.
 func (w *writer) deliver(delivery *inspect.Delivery) {
 	c, h := w.body, w.client.Header()
-	data, checksum, intact := delivery.Body(), delivery.Checksum, !delivery.Changed
+	data, intact := body.Bytes(delivery.Data), !delivery.Changed
 	switch {
 	case c.sidecar != "":
 		file, err := c.repack(delivery)
@@ -143,7 +143,6 @@ func (w *writer) deliver(delivery *inspect.Delivery) {
 			return
 		}
 		data = body.Bytes(file)
-		checksum = func() body.Checksum { return body.ChecksumOf(data) }
 	case c.encoded():
 		delete(h, "Content-Encoding")
 		intact = false
@@ -156,7 +155,7 @@ func (w *writer) deliver(delivery *inspect.Delivery) {
 	// The upstream's own tag still describes an intact body, and a client that
 	// writes with If-Match needs that one.
 	if body.Selectable(w.request, w.head.Status) && !strings.HasPrefix(h.Get("Etag"), `"`) {
-		h["Etag"] = []string{checksum().ETag()}
+		h["Etag"] = []string{body.ChecksumOf(data).ETag()}
 	}
 	w.in.Stamp(h)
 	w.lease.Serve(w.client, w.request, w.head.Status, data)

@@ -139,11 +139,10 @@ func (c *collector) repack(delivery *inspect.Delivery) ([]byte, error) {
 			return nil, err
 		}
 		defer c.lease.Return(body.EncoderMemory)
-		if err := c.sidecar.Encode(c.raw, delivery.Body()); err != nil {
+		if err := c.sidecar.Encode(c.raw, body.Bytes(delivery.Data)); err != nil {
 			return nil, err
 		}
 	}
-	delivery.Free()
 	return c.raw.Join()
 }
 

@@ -64,7 +64,7 @@ func (w *writer) relay(p []byte) (n int, err error) {
 // relayed sends on the events so far, and ends the stream after an error or a block.
 func (w *writer) relayed(err error) error {
 	if errors.Is(err, body.ErrCoding) {
-		w.in.Respond(w.lease, w.head, inspect.Content{Err: err}) // for the record: nothing more can be sent
+		w.in.Respond(w.head, inspect.Content{Err: err}) // for the record: nothing more can be sent
 	}
 	if err = errors.Join(err, w.flush()); err == nil {
 		return nil
@@ -108,7 +108,7 @@ func (w *writer) split(p []byte) (int, error) {
 // giveUpEvents handles an event that cannot be held. If the rules fail open, the
 // stream goes on without them, from that event to its end.
 func (w *writer) giveUpEvents(cause error, rest []byte) error {
-	if w.in.Respond(w.lease, w.head, inspect.Content{Err: cause}).Refusal != nil {
+	if w.in.Respond(w.head, inspect.Content{Err: cause}).Refusal != nil {
 		return errUnwanted
 	}
 	e := w.events
@@ -126,12 +126,11 @@ func (w *writer) sendEvent(event []byte) error {
 	if content.Type.Format == view.JSON && bytes.IndexByte(event, 0) >= 0 {
 		content.Err = errWideLines // a line of UTF-16 is cut in the middle of a character
 	}
-	delivery := w.in.Respond(w.lease, w.head, content)
-	defer delivery.Free()
+	delivery := w.in.Respond(w.head, content)
 	if delivery.Refusal != nil {
 		return errUnwanted
 	}
-	return w.send(delivery.Body())
+	return w.send(body.Bytes(delivery.Data))
 }
 
 // finishEvents sends a last event that lacks its blank line, unless the stream

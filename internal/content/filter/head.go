@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"errors"
 	"mime"
 	"net/http"
 	"path"
@@ -15,7 +14,7 @@ import (
 
 const byteRanges = "multipart/byteranges"
 
-var errPartial = errors.New("the upstream sent only a part of the body")
+var errPartial = body.ErrPartial
 
 // begin decides, from the head of a response, what to do with its body.
 func (w *writer) begin(status int) {
@@ -47,7 +46,7 @@ func (w *writer) begin(status int) {
 		w.ranged = partial || status == http.StatusRequestedRangeNotSatisfiable
 		w.drop(askingAgain)
 	case w.head.MediaType != byteRanges && !w.needs.Content:
-		w.release(inspect.Content{})
+		w.release(inspect.Content{Binary: declaredBinary(contentType)})
 	case partial || w.ranged && !w.needs.Body:
 		w.release(inspect.Content{Err: errPartial})
 	case w.request.Method == http.MethodHead && !w.needs.Body:
@@ -138,7 +137,7 @@ func (r *wholeResponse) includes(part inspect.Head) bool {
 
 // judge runs the rules on a response that is not held, and reports whether it may go out.
 func (w *writer) judge(content inspect.Content) bool {
-	if w.refusal = w.in.Respond(w.lease, w.head, content).Refusal; w.refusal != nil {
+	if w.refusal = w.in.Respond(w.head, content).Refusal; w.refusal != nil {
 		w.drop(refusing)
 	}
 	return w.refusal == nil

@@ -1,15 +1,13 @@
 package inspect
 
 import (
-	"encoding/binary"
 	"math"
 	"sync"
-	"sync/atomic"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
-	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 )
 
 const (
@@ -21,94 +19,92 @@ const (
 	minCachedBody = 1 << 10
 	// entryOverhead is about what a map and a list spend on one entry.
 	entryOverhead = 384
-	// sightingSlots is several times the bodies whose answers the cache can hold.
-	sightingSlots = 1 << 17
 )
 
-// question says what was worked out about a body: a detector's findings, the
-// patch of some rules of a set, or, for the zero value, its length.
-type question struct {
-	serial uint64
-	rules  string
-}
-
+// cacheKey names one result of reading a body: a detector's findings, the patch
+// that some rules make or, if it names neither, the length of the content.
 type cacheKey struct {
 	digest body.Digest
-	typ    view.Type
-	question
+	typ    media.Type
+	// serial is that of the detector, or of the rule set.
+	serial uint64
+	// rules lists the names of the rules that make a patch.
+	rules string
 }
 
 type cacheEntry struct {
-	answer any // of the type that the question implies
-	size   int
+	value any // of the type that the key implies
+	size  int
 }
 
-// answerCache holds offsets and replacements, and never a body's text.
-type answerCache struct {
+// resultCache spares a page that has been seen before from being read again,
+// which is most of what its inspection costs. It holds offsets and
+// replacements, and never a body's text.
+type resultCache struct {
 	mu      sync.Mutex
 	entries *simplelru.LRU[cacheKey, cacheEntry]
 	size    int
-	// sightings holds a part of the checksums of recent bodies.
-	sightings [sightingSlots]atomic.Uint32
 }
 
-var answers = newAnswerCache()
+// cache is shared by all sites, so that its bound holds for the process.
+var cache = newResultCache()
 
-func newAnswerCache() *answerCache {
-	c := &answerCache{}
-	// It fails only for a count below one. Bytes bound the cache, not a count.
+func newResultCache() *resultCache {
+	c := &resultCache{}
+	// The cache is bounded by bytes, not by a count. Only a count below one is an error.
 	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ cacheKey, e cacheEntry) { c.size -= e.size })
 	return c
 }
 
-// note records a sighting of a body, and reports whether it probably has had one before.
-func (c *answerCache) note(sum body.Checksum) bool {
-	slot, mark := &c.sightings[binary.LittleEndian.Uint32(sum[:])%sightingSlots], binary.LittleEndian.Uint32(sum[4:])
-	return slot.Load() == mark || slot.Swap(mark) == mark
-}
-
-func (c *answerCache) get(key cacheKey) (any, bool) {
+func (c *resultCache) get(key cacheKey) (any, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	entry, found := c.entries.Get(key)
-	return entry.answer, found
+	return entry.value, found
 }
 
-func (c *answerCache) add(key cacheKey, answer any, size int) {
+// add keeps a value that holds about size bytes.
+func (c *resultCache) add(key cacheKey, value any, size int) {
 	size += entryOverhead + len(key.rules) + len(key.typ.Charset)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if size > maxCacheEntry || c.entries.Contains(key) {
 		return
 	}
-	c.entries.Add(key, cacheEntry{answer, size})
-	for c.size += size; c.size > cacheSize; {
+	c.entries.Add(key, cacheEntry{value, size})
+	c.size += size
+	for c.size > cacheSize {
 		c.entries.RemoveOldest()
 	}
 }
 
-// forget empties the cache. Answers are tied to the detectors and rules that gave
+// clear empties the cache. Results belong to the detectors and rules that gave
 // them, so after a load most could never be asked for again.
-func (c *answerCache) forget() {
+func (c *resultCache) clear() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.entries.Purge()
 }
 
-// remember answers a question about a document from the cache if it is to be
-// cached, or else by work, which also says how many bytes its answer holds.
-func remember[T any](d *document, q question, cached bool, work func() (T, int, error)) (T, error) {
-	if !cached || !d.cacheable() {
-		answer, _, err := work()
-		return answer, err
+// cached returns a result about a document from the cache, or else from compute,
+// which also says how many bytes the result holds. The key needs only to say
+// which result is wanted: the document fills in its digest and type.
+func cached[T any](d *document, key cacheKey, repeatable bool, compute func() (T, int, error)) (T, error) {
+	if !repeatable || d.Err != nil || len(d.Data) < minCachedBody {
+		value, _, err := compute()
+		return value, err
 	}
-	key := d.key(q)
-	if answer, found := answers.get(key); found {
-		return answer.(T), nil
+	if d.digest == (body.Digest{}) {
+		d.digest = body.DigestOf(d.Data)
 	}
-	answer, size, err := work()
+	key.digest = d.digest
+	key.typ = d.Type
+	if value, found := cache.get(key); found {
+		return value.(T), nil
+	}
+	value, size, err := compute()
 	if err == nil {
-		answers.add(key, answer, size)
+		cache.add(key, value, size)
 	}
-	return answer, err
+	return value, err
 }

@@ -1,8 +1,8 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"unicode/utf8"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
@@ -10,131 +10,76 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 )
 
-// document is content with what has been worked out about it. Each part is made
-// when a rule first needs it (OAR-FACT-11), so a body seen before needs no view.
-type document struct {
-	Content
-	lease *body.Lease
-	// charged is what has been drawn on the lease, of which kept is for a patch
-	// and outlasts the view and the findings.
-	charged, kept int
-
-	// Each of these is valid once the flag that follows it is set.
-	checksum body.Checksum
-	summed   bool
-	digest   body.Digest
-	digested bool
-	met      bool
-	noted    bool
-
-	view *view.View
-	runs []run
-	// volatile is set once a detector has run whose findings may not repeat.
-	volatile bool
-}
-
-// run is one detector's pass over a document.
-type run struct {
-	detector *detector
-	found    *findings
-	err      error
-}
-
-// findings never changes once made, since the cache shares it.
-type findings struct {
-	detect.Findings
-	counts map[string]int
-}
-
 // spanSize is the size of a detect.Span in bytes.
 const spanSize = 24
 
-var noFindings = &findings{}
+// document is content, with what has been worked out about it. Each part is made
+// when a rule first needs it (OAR-FACT-11), so a body seen before needs no view.
+type document struct {
+	Content
+	// digest is zero until the cache needs it.
+	digest body.Digest
+	view   *view.View
+	scans  []scan
+}
 
-func (f *findings) size() int {
+// scan is the outcome of one detector's pass over a document.
+type scan struct {
+	detector *detector
+	findings findings
+	err      error
+}
+
+// findings must not be changed once it is made, since the cache shares it.
+type findings struct {
+	detect.Findings
+	// counts holds the number of spans of each type.
+	counts map[string]int
+}
+
+// size returns about how many bytes the findings hold.
+func (f findings) size() int {
 	return cap(f.Spans)*spanSize + (len(f.counts)+len(f.Moderation))*entryOverhead
 }
 
-func (d *document) sum() body.Checksum {
-	if !d.summed {
-		d.checksum, d.summed = body.ChecksumOf(body.Bytes(d.Data)), true
-	}
-	return d.checksum
-}
+// empty reports whether there is no text for a rule to read, as in a request or a binary body.
+// It may be called on the nil document of tool.pre_invoke.
+func (d *document) empty() bool { return d == nil || d.Err == nil && len(d.Data) == 0 }
 
-func (d *document) cacheable() bool { return d.Err == nil && len(d.Data) >= minCachedBody }
-
-// recurs reports whether the body has probably been met before. Quick work on one
-// that has not is not cached, so a page that differs each time costs no digest.
-func (d *document) recurs() bool {
-	if !d.noted && d.cacheable() {
-		d.met, d.noted = answers.note(d.sum()), true
-	}
-	return d.met
-}
-
-func (d *document) key(q question) cacheKey {
-	if !d.digested {
-		d.digest, d.digested = body.DigestOf(d.Data), true
-	}
-	return cacheKey{d.digest, d.Type, q}
-}
-
-func (d *document) free() {
-	d.kept = 0
-	d.closeView()
-	d.Owner.Free()
-}
-
-func (d *document) absent() bool { return d == nil || d.Err == nil && len(d.Data) == 0 }
-
-// Take implements [view.Account].
-func (d *document) Take(n int) error {
-	if n == 0 {
-		return nil
-	}
-	err := d.lease.Take(n)
-	if err == nil {
-		d.charged += n
-	}
-	return err
-}
-
-// Return implements [view.Account].
-func (d *document) Return(n int) {
-	if n > 0 {
-		d.lease.Return(n)
-		d.charged -= n
-	}
-}
-
-// open returns the view. A failure stands for the rest of the document's life.
+// open returns the view. If the body cannot be read, d.Err says so from then on.
 func (d *document) open() (*view.View, error) {
-	if d.view == nil && d.Err == nil {
-		d.view, d.Err = view.Open(d, d.Type, d.Data)
+	if d.view != nil || d.Err != nil {
+		return d.view, d.Err
 	}
-	return d.view, d.Err
+	v, err := view.Open(unlimited{}, d.Type, d.Data)
+	if err != nil {
+		d.Err = fmt.Errorf("%w: %w", errUnreadable, err)
+		return nil, d.Err
+	}
+	d.view = v
+	return v, nil
 }
 
-func (d *document) releaseView() {
+// unlimited is a view.Account that never refuses. The filter has charged the budget for the body.
+type unlimited struct{}
+
+func (unlimited) Take(int) error { return nil }
+func (unlimited) Return(int)     {}
+
+// close releases the view.
+func (d *document) close() {
 	if d.view != nil {
 		d.view.Release()
 		d.view = nil
 	}
 }
 
-func (d *document) closeView() {
-	d.releaseView()
-	d.Return(d.charged - d.kept)
-	d.runs = nil
-}
-
 // length counts the code points of the content.
 func (d *document) length() (int, error) {
-	if d.absent() {
+	if d.empty() {
 		return 0, nil
 	}
-	return remember(d, question{}, d.recurs(), func() (int, int, error) {
+	return cached(d, cacheKey{}, true, func() (int, int, error) {
 		v, err := d.open()
 		if err != nil {
 			return 0, 0, err
@@ -143,46 +88,52 @@ func (d *document) length() (int, error) {
 	})
 }
 
-// find runs a detector once. First is set by the call that did.
-func (d *document) find(ctx context.Context, by *detector) (found *findings, first bool, err error) {
-	if d.absent() {
-		return noFindings, false, nil
+// find returns a detector's findings in the current content. The detector runs
+// at most once for a body, however many rules and anchors read it.
+func (in *Inspection) find(by *detector) (detect.Findings, error) {
+	d := in.document
+	if d.empty() {
+		return detect.Findings{}, nil
 	}
-	for _, r := range d.runs {
-		if r.detector == by {
-			return r.found, false, r.err
+	for _, s := range d.scans {
+		if s.detector == by {
+			return s.findings.Findings, s.err
 		}
 	}
-	d.volatile = d.volatile || !by.Repeatable()
-	found, err = remember(d, question{serial: by.serial}, by.Repeatable() && (!by.quick || d.recurs()), func() (*findings, int, error) {
-		found, err := d.detect(ctx, by)
+	found, err := cached(d, cacheKey{serial: by.serial}, by.Repeatable(), func() (findings, int, error) {
+		found, err := d.detect(in.request.Context(), by)
 		return found, found.size(), err
 	})
-	if err != nil {
-		found = noFindings
-	}
-	d.runs = append(d.runs, run{by, found, err})
-	return found, true, err
+	d.scans = append(d.scans, scan{by, found, err})
+	in.Summary.count(found.counts)
+	return found.Findings, err
 }
 
-func (d *document) detect(ctx context.Context, by *detector) (*findings, error) {
+func (d *document) detect(ctx context.Context, by *detector) (findings, error) {
 	v, err := d.open()
 	if err != nil {
-		return noFindings, err
+		return findings{}, err
 	}
-	found, content := &findings{}, v.Content()
-	found.Findings, err = by.Detect(ctx, content)
-	if err = cmp.Or(err, v.Err()); err != nil {
-		return noFindings, err
+	found, err := by.Detect(ctx, v.Content())
+	if err != nil {
+		return findings{}, &detectorError{by.name, err}
 	}
 	if len(found.Spans) > detect.MaxSpans {
-		return noFindings, detect.ErrTooManySpans
+		return findings{}, detect.ErrTooManySpans
 	}
-	if len(found.Spans) > 0 {
-		found.counts = map[string]int{}
-		for _, span := range found.Spans {
-			found.counts[span.Type]++
+	counts := map[string]int{}
+	for _, span := range found.Spans {
+		counts[span.Type]++
+	}
+	return findings{found, counts}, nil
+}
+
+// repeatable reports whether the detectors that have run would find the same in another copy of the body.
+func (d *document) repeatable() bool {
+	for _, s := range d.scans {
+		if !s.detector.Repeatable() {
+			return false
 		}
 	}
-	return found, d.Take(found.size())
+	return true
 }

@@ -22,10 +22,11 @@ var contentFacts = []string{
 	"moderation_categories", "moderation_score",
 }
 
-// headFacts are those that a 304 gives otherwise than the response it stands for.
+// headFacts are those that differ between a 304 and the response that it stands for.
 var headFacts = []string{"gateway.status", "gateway.media_type", "gateway.response_header"}
 
-// errNotYet makes a selector on the response count as matching until it is here.
+// errNotYet is the failure of a fact about a response that has not arrived. It
+// makes Needs count a selector on that fact as matching.
 var errNotYet = errors.New("the response has not arrived")
 
 type (
@@ -33,6 +34,7 @@ type (
 	function = func(*Inspection, oar.Value) (oar.Value, error)
 )
 
+// hostFact is one of the gateway's own facts or functions, with its provider.
 type hostFact struct {
 	oar.Fact
 	provider provider
@@ -90,7 +92,7 @@ var hostFacts = []hostFact{
 		func(in *Inspection) (oar.Value, error) { return oar.Int(int64(in.head.Status)), nil }),
 	fact("gateway.media_type", "string", "The response's media type, in lower case and without parameters.",
 		func(in *Inspection) (oar.Value, error) {
-			if in.foreseeing && in.head.MediaType == "" {
+			if in.predicting && in.head.MediaType == "" {
 				return oar.Value{}, errNotYet
 			}
 			return oar.String(in.head.MediaType), nil
@@ -113,9 +115,9 @@ func (h *Host) providers() oar.Providers[*Inspection] {
 			},
 			"secret_matches":         h.found(detect.Secrets, spans),
 			"pii_entities":           h.found(detect.PII, spans),
-			"prompt_injection_score": h.found(detect.PromptInjection, func(f *detect.Findings) oar.Value { return oar.Double(f.PromptInjection) }),
-			"jailbreak_score":        h.found(detect.Jailbreak, func(f *detect.Findings) oar.Value { return oar.Double(f.Jailbreak) }),
-			"moderation_categories": h.found(detect.Moderation, func(f *detect.Findings) oar.Value {
+			"prompt_injection_score": h.found(detect.PromptInjection, func(f detect.Findings) oar.Value { return oar.Double(f.PromptInjection) }),
+			"jailbreak_score":        h.found(detect.Jailbreak, func(f detect.Findings) oar.Value { return oar.Double(f.Jailbreak) }),
+			"moderation_categories": h.found(detect.Moderation, func(f detect.Findings) oar.Value {
 				return oar.Strings(slices.Sorted(maps.Keys(f.Moderation)))
 			}),
 		},
@@ -127,6 +129,7 @@ func (h *Host) providers() oar.Providers[*Inspection] {
 		},
 		Detectors: map[string]func(*Inspection, *oar.Observations) error{},
 		Session:   (*Inspection).session,
+		FailOpen:  func(in *Inspection) bool { return in.openPath },
 	}
 	for _, f := range hostFacts {
 		if f.function != nil {
@@ -143,19 +146,20 @@ func (h *Host) providers() oar.Providers[*Inspection] {
 	return p
 }
 
-func spans(f *detect.Findings) oar.Value { return oar.Spans(f.Spans) }
+func spans(f detect.Findings) oar.Value { return oar.Spans(f.Spans) }
 
-// found serves a rule that reads a detector's fact without naming a detector.
-// An empty answer would make such a rule a placebo (OAR-OPS-22).
-func (h *Host) found(profile detect.Profile, value func(*detect.Findings) oar.Value) provider {
+// found returns the provider for a rule that reads a detector's fact without naming
+// a detector. If the fact were left empty, such a rule could never fire (OAR-OPS-22).
+func (h *Host) found(profile detect.Profile, value func(detect.Findings) oar.Value) provider {
 	return func(in *Inspection) (oar.Value, error) {
 		findings, err := in.find(h.byProfile[profile])
 		return value(findings), err
 	}
 }
 
-// observe reports to the rules that name the detector. Spans that belong to no
-// profile answer to every span fact, so that a portable rule can target them.
+// observe reports the findings to the rules that name the detector. If it has no
+// profile, its spans appear as both secret_matches and pii_entities, so that a
+// portable rule can target them.
 func (d *detector) observe(in *Inspection, into *oar.Observations) error {
 	findings, err := in.find(d)
 	if err != nil {
@@ -163,8 +167,8 @@ func (d *detector) observe(in *Inspection, into *oar.Observations) error {
 	}
 	into.Set(matchesFact, spans(findings))
 	if len(d.profiles) == 0 {
-		into.Report([]detect.Profile{detect.Secrets, detect.PII}, *findings)
+		into.Report([]detect.Profile{detect.Secrets, detect.PII}, findings)
 	}
-	into.Report(d.profiles, *findings)
+	into.Report(d.profiles, findings)
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/base/notice"
 	"github.com/odexa-gateway/caddy-odexa/oar"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/pii"
@@ -46,14 +47,16 @@ type Host struct {
 	detectors       map[string]*detector
 	// byProfile holds the detector that answers a rule which names none.
 	byProfile map[detect.Profile]*detector
+	// failures limits how often each cause of failure is logged.
+	failures *notice.Limiter
 }
 
+// detector is a registered detector.
 type detector struct {
 	detect.Detector
+	name     string
 	serial   uint64
 	profiles []detect.Profile
-	// quick marks a default detector, whose scan costs about what a digest does.
-	quick bool
 }
 
 // NewHost returns a host whose response bodies occur at contentAnchor, by
@@ -64,6 +67,7 @@ func NewHost(contentAnchor string, detectors map[string]detect.Detector) (*Host,
 		contentAnchor: cmp.Or(contentAnchor, oar.ModelToolResult),
 		detectors:     map[string]*detector{},
 		byProfile:     map[detect.Profile]*detector{},
+		failures:      notice.New(),
 	}
 	if !slices.Contains(contentAnchors, h.contentAnchor) {
 		return nil, fmt.Errorf("content_anchor is one of %s, not %q", strings.Join(contentAnchors, ", "), contentAnchor)
@@ -79,7 +83,7 @@ func NewHost(contentAnchor string, detectors map[string]detect.Detector) (*Host,
 		if !detectorName.MatchString(name) {
 			return nil, fmt.Errorf("detector %q: a name has lower-case letters, digits and inner hyphens only [OAR-OPS-12]", name)
 		}
-		d := &detector{all[name], serials.Add(1), all[name].Profiles(), detectors[name] == nil}
+		d := &detector{Detector: all[name], name: name, serial: serials.Add(1), profiles: all[name].Profiles()}
 		h.detectors[name] = d
 		for _, profile := range d.profiles {
 			h.byProfile[profile] = cmp.Or(h.byProfile[profile], d)

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -14,11 +15,11 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
-	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
-	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/fake"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
+	"github.com/odexa-gateway/caddy-odexa/oar/detect/secrets"
 )
 
 func TestCleanPath(t *testing.T) {
@@ -69,6 +70,23 @@ func (c *counting) Detect(context.Context, *detect.Content) (detect.Findings, er
 	return detect.Findings{Spans: []detect.Span{{Range: detect.Range{Start: start, End: start + 1}, Type: "byte"}}}, nil
 }
 
+// begin starts the inspection of an agent's GET under a built-in pack, with a detector in place of `secrets`.
+func begin(t *testing.T, secrets detect.Detector) func() *Inspection {
+	t.Helper()
+	host, err := NewHost("", map[string]detect.Detector{"secrets": secrets})
+	if err != nil {
+		t.Fatal(err)
+	}
+	rules, err := host.Watch(Sources{Rules: []string{"builtin:secrets-everyone"}}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return func() *Inspection {
+		r := httptest.NewRequest(http.MethodGet, "/", nil)
+		return rules.Get().Begin(&Site{Logger: zap.NewNop()}, &exchange.Exchange{URL: r.URL}, r)
+	}
+}
+
 func TestOnlyRepeatableFindingsAreCached(t *testing.T) {
 	text := strings.Repeat("a", minCachedBody)
 	for _, tt := range []struct {
@@ -77,64 +95,38 @@ func TestOnlyRepeatableFindingsAreCached(t *testing.T) {
 		last       string
 	}{{true, 2, "[REDACTED]aaa"}, {false, 3, "aaa[REDACTED]"}} {
 		d := &counting{repeatable: tt.repeatable}
-		host, err := NewHost("", map[string]detect.Detector{"secrets": d})
-		if err != nil {
-			t.Fatal(err)
-		}
-		rules, err := host.Watch(Sources{Rules: []string{"builtin:secrets-everyone"}}, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		budget, got := body.NewBudget(body.DefaultBudget), ""
-		for _, format := range []view.Format{view.HTML, view.Plain, view.HTML} {
-			r := httptest.NewRequest(http.MethodGet, "/", nil)
-			in := rules.Get().Begin(&Site{Logger: zap.NewNop()}, &exchange.Exchange{URL: r.URL}, r)
-			delivery := in.Respond(budget.Lease(t.Context()), Head{Status: 200}, Content{Type: view.Type{Format: format}, Data: []byte(text)})
-			var out strings.Builder
-			_, _ = delivery.Body().WriteTo(&out)
-			got = out.String()
-			if delivery.Checksum() != body.ChecksumOf(body.Bytes(got)) || in.Summary.Findings["byte"] != 1 {
-				t.Errorf("a wrong checksum, or findings %v", in.Summary.Findings)
+		next := begin(t, d)
+		var got string
+		for _, format := range []media.Format{media.HTML, media.Plain, media.HTML} {
+			in := next()
+			got = string(in.Respond(Head{Status: 200}, Content{Type: media.Type{Format: format}, Data: []byte(text)}).Data)
+			if in.Summary.Findings["byte"] != 1 {
+				t.Errorf("findings %v", in.Summary.Findings)
 			}
-			delivery.Free()
 		}
-		if d.runs != tt.runs || !strings.HasPrefix(got, tt.last) || budget.Used() != 0 {
-			t.Errorf("%+v: %d runs gave %.20q, and %d bytes are in use", tt, d.runs, got, budget.Used())
+		if d.runs != tt.runs || !strings.HasPrefix(got, tt.last) {
+			t.Errorf("%+v: %d runs gave %.20q", tt, d.runs, got)
 		}
 	}
 }
 
-func TestDefaultDetectorsCacheOnlyBodiesThatRecur(t *testing.T) {
-	host, err := NewHost("", nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	rules, err := host.Watch(Sources{Rules: []string{"builtin:secrets-everyone"}}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+func TestBodiesThatDifferShareNoFindings(t *testing.T) {
+	d, _ := secrets.New(secrets.Options{})
+	next := begin(t, d)
 	padding := strings.Repeat(" ", minCachedBody)
-	page, other := fake.GitHubToken()+padding, padding+fake.GitHubToken()
-	clear(answers.sightings[:])
-	answers.note(body.ChecksumOf(body.Bytes(other))) // as a body with the same checksum would
-	for i, tt := range []struct {
-		text, want string
-		entries    int // findings and a patch for each body
-	}{{page, "[REDACTED]" + padding, 0}, {page, "[REDACTED]" + padding, 2}, {page, "[REDACTED]" + padding, 2}, {other, padding + "[REDACTED]", 4}} {
-		r := httptest.NewRequest(http.MethodGet, "/", nil)
-		in := rules.Get().Begin(&Site{Logger: zap.NewNop()}, &exchange.Exchange{URL: r.URL}, r)
-		delivery := in.Respond(body.NewBudget(body.DefaultBudget).Lease(t.Context()), Head{Status: 200}, Content{Type: view.Type{Format: view.Plain}, Data: []byte(tt.text)})
-		var got strings.Builder
-		_, _ = delivery.Body().WriteTo(&got)
-		if delivery.Free(); got.String() != tt.want || answers.entries.Len() != tt.entries {
-			t.Errorf("request %d: got %q, with %d entries", i, strings.TrimSpace(got.String()), answers.entries.Len())
+	for range 2 {
+		for _, layout := range []string{"%s" + padding, padding + "%s"} {
+			content := Content{Type: media.Type{Format: media.Plain}, Data: fmt.Appendf(nil, layout, fake.GitHubToken())}
+			if got := next().Respond(Head{Status: 200}, content); string(got.Data) != fmt.Sprintf(layout, "[REDACTED]") {
+				t.Errorf("got %q", strings.TrimSpace(string(got.Data)))
+			}
 		}
 	}
 }
 
 func TestCacheIsBoundedByBytes(t *testing.T) {
-	c := newAnswerCache()
-	key := func(i int) cacheKey { return cacheKey{question: question{serial: uint64(i)}} }
+	c := newResultCache()
+	key := func(i int) cacheKey { return cacheKey{serial: uint64(i)} }
 	for i := range 100 {
 		c.add(key(i), i, maxCacheEntry-entryOverhead)
 	}

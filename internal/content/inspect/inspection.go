@@ -3,16 +3,13 @@ package inspect
 import (
 	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
-	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 	"github.com/odexa-gateway/caddy-odexa/oar"
-	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 )
 
 // Site is where rules run.
@@ -23,7 +20,9 @@ type Site struct {
 	Logger *zap.Logger
 }
 
-// Inspection is one request's passage through a rule set.
+// Inspection runs a rule set over one request and its response. A caller uses
+// Admit for the request, Needs to learn what to collect of the response, Respond
+// for the response, and Stamp just before it sends the headers.
 type Inspection struct {
 	// Summary grows with each occurrence.
 	Summary Summary
@@ -35,17 +34,22 @@ type Inspection struct {
 	site    *Site
 	ex      *exchange.Exchange
 	request *http.Request
+	// admitted is set once tool.pre_invoke has occurred.
+	admitted bool
+	// openPath is set for a request that must not be refused because a rule
+	// failed, and exemption is the first such failure, if there has been one.
+	openPath  bool
+	exemption *exemption
 
-	head          Head
-	document      *document // nil where there is no content
+	// head and document are what the facts are read from at the current occurrence.
+	head     Head
+	document *document
+	// predicting is set while Needs tries the selectors on a response that has not arrived.
+	predicting bool
+	// toolArguments is nil until a rule reads them.
 	toolArguments map[string]any
-	// foreseeing is set while selectors are tried on a response yet to come.
-	foreseeing, admitted bool
 
-	// result is borrowed while rules run.
-	result   *oar.Result
-	selected []*oar.Rule
-	// varies lists the request headers that enforced rules read.
+	// varies lists the request headers that enforced rules have read.
 	varies  []string
 	remarks remarks
 }
@@ -58,31 +62,53 @@ type Head struct {
 	MediaType string
 }
 
-// Content is a response's decoded body, or one event of it. The zero value is
-// no content, as a binary body has.
+// Content is a response's decoded body, or one event of it. The zero value stands
+// for no body, for the head of a stream, and for a body that no rule reads.
 type Content struct {
-	Type view.Type
+	Type media.Type
 	Data []byte
-	// Owner holds Data, if a buffer does. It is freed once Data is replaced.
-	Owner *body.Buffer
-	// Err says why a body that has content cannot be inspected.
+	// Binary is set for a body that is passed on unread because it is not text,
+	// and for the answer to a HEAD or a range of such a body.
+	Binary bool
+	// Err says why a body that may be text cannot be inspected.
 	Err error
+}
+
+// Delivery is what a client may be given.
+type Delivery struct {
+	// Refusal, if set, takes the place of the whole response.
+	Refusal *Refusal
+	// Data is the body to deliver. Unless Changed is set, it is the Data of the Content.
+	Data    []byte
+	Changed bool
 }
 
 // Needs says what the rules that a response may select ask of the gateway.
 type Needs struct {
-	// Rules is set when there is any; Enforced when one can change or withhold the response.
-	Rules, Enforced bool
-	// Content is set when one reads the body, and SideEffects when one has on_fire.
+	// Rules is set when any rule may be selected.
+	Rules bool
+	// Content is set when one of them reads the body, and SideEffects when one has on_fire.
 	Content, SideEffects bool
+	// Enforced is set when one of them can change or withhold the response.
+	Enforced bool
 	// Body and Head are set when an enforced rule reads that part of the response.
 	Body, Head bool
 }
 
 // Begin starts the inspection of a request.
 func (r *Rules) Begin(site *Site, ex *exchange.Exchange, request *http.Request) *Inspection {
-	return &Inspection{Summary: Summary{Decision: oar.EffectNone}, rules: r, site: site, ex: ex, request: request}
+	return &Inspection{
+		Summary:  Summary{Decision: oar.EffectNone},
+		rules:    r,
+		site:     site,
+		ex:       ex,
+		request:  request,
+		openPath: asksForOpenPath(ex, request),
+	}
 }
+
+// Exchange returns what the gateway knows about the request.
+func (in *Inspection) Exchange() *exchange.Exchange { return in.ex }
 
 // Admit runs tool.pre_invoke, unless it has been run. It returns nil if the
 // request may go on.
@@ -90,43 +116,117 @@ func (in *Inspection) Admit() *Refusal {
 	if in.admitted {
 		return nil
 	}
-	in.admitted, in.head = true, Head{}
-	in.result = results.Get().(*oar.Result)
-	defer in.returnResult()
-	return in.evaluate(oar.ToolPreInvoke)
-}
-
-var results = sync.Pool{New: func() any { return new(oar.Result) }}
-
-// returnResult also lets go of the spans, which a slow client must not keep alive.
-func (in *Inspection) returnResult() {
-	clear(in.result.Transforms)
-	results.Put(in.result)
-	in.result = nil
+	in.admitted = true
+	in.head = Head{}
+	return in.occur(oar.ToolPreInvoke)
 }
 
 // Needs tries the selectors on a response of the given media type, or of any
 // type if it is empty. It runs no rule.
 func (in *Inspection) Needs(mediaType string) Needs {
-	in.head, in.foreseeing, in.selected = Head{MediaType: mediaType}, true, in.selected[:0]
+	in.head = Head{MediaType: mediaType}
+	in.predicting = true
+	var selected []*oar.Rule
 	for _, anchor := range in.rules.host.responseAnchors {
-		in.selected = in.rules.engine.Selected(in.selected, anchor, in)
+		selected = in.rules.engine.Selected(selected, anchor, in)
 	}
-	in.foreseeing = false
-	needs := Needs{Rules: len(in.selected) > 0}
-	for _, rule := range in.selected {
-		t, enforced := &in.rules.traits[rule.Index()], rule.Enforcement == oar.Enforce
-		needs.Enforced = needs.Enforced || enforced
+	in.predicting = false
+
+	needs := Needs{Rules: len(selected) > 0}
+	for _, rule := range selected {
+		t := &in.rules.traits[rule.Index()]
 		needs.Content = needs.Content || t.readsContent
-		needs.Body = needs.Body || enforced && t.readsContent
-		needs.Head = needs.Head || enforced && t.readsHead
 		needs.SideEffects = needs.SideEffects || len(rule.OnFire) > 0
+		if rule.Enforcement == oar.Enforce {
+			needs.Enforced = true
+			needs.Body = needs.Body || t.readsContent
+			needs.Head = needs.Head || t.readsHead
+		}
+	}
+	// If a rule has failed for an open path, or may yet, refuseOtherPage must see the response.
+	if in.exemption != nil || in.openPath && needs.Enforced {
+		return Needs{Rules: true, Content: true, SideEffects: needs.SideEffects, Enforced: true, Body: true, Head: true}
 	}
 	return needs
 }
 
-// dependOn notes what a selected rule may have read about the client.
-func (in *Inspection) dependOn(rule *oar.Rule) {
+// Respond runs a response, or one event of it, through its anchors. The second
+// anchor reads what the transforms of the first have left.
+func (in *Inspection) Respond(head Head, content Content) Delivery {
+	if refusal := in.Admit(); refusal != nil {
+		return Delivery{Refusal: refusal}
+	}
+	start := time.Now()
+	original := &document{Content: content}
+	in.head = head
+	in.document = original
+	in.Summary.Binary = content.Binary
+	defer func() {
+		in.document.close()
+		in.document = nil // a slow client must not keep the findings alive
+		in.Summary.Elapsed += time.Since(start)
+	}()
+	for _, anchor := range in.rules.host.responseAnchors {
+		if refusal := in.occur(anchor); refusal != nil {
+			return Delivery{Refusal: refusal}
+		}
+	}
+	if refusal := in.refuseOtherPage(content); refusal != nil {
+		return Delivery{Refusal: refusal}
+	}
+	return Delivery{Data: in.document.Data, Changed: in.document != original}
+}
+
+// occur decides one occurrence of an anchor, carries out the decision and records it.
+func (in *Inspection) occur(anchor string) *Refusal {
+	result := &oar.Result{}
+	_ = in.rules.engine.Evaluate(in.request.Context(), anchor, in, result) // the host declares the anchor
+	refusal := in.carryOut(result)
+	in.Summary.addTrace(anchor, result.Trace)
+	for _, entry := range result.Trace {
+		in.noteWhatWasRead(entry.Rule)
+		if entry.Outcome == oar.Errored && entry.Rule != result.Failed {
+			in.skip(entry.Rule, entry.Err)
+		}
+		// A warning is the decision after all if a transform outranked it and changed nothing.
+		if entry.Outcome == oar.Fired && entry.Rule.Effect == oar.EffectWarn {
+			in.Summary.decide(oar.EffectWarn, entry.Rule)
+		}
+	}
+	in.log(anchor, result)
+	return refusal
+}
+
+// carryOut acts on a decision, and puts in the summary what came of it.
+func (in *Inspection) carryOut(result *oar.Result) *Refusal {
+	switch {
+	case result.Failed != nil:
+		refusal := in.withhold(result.Rule, result.Cause)
+		// A rule's own copy says why it fires, which is not what happened. The
+		// copy of the substitute that its on_error names was written for a failure.
+		if result.Rule != result.Failed {
+			refusal.Copy = result.Copy
+		}
+		return refusal
+	case result.Effect == oar.EffectBlock:
+		in.Summary.decide(oar.EffectBlock, result.Rule)
+		in.Summary.Status = http.StatusForbidden
+		return &Refusal{Status: http.StatusForbidden, Rule: result.Rule, Copy: result.Copy}
+	case result.Effect == oar.EffectTransform:
+		// The summary says "transform" only of bytes that were transformed.
+		if changed, refusal := in.transform(result); !changed {
+			return refusal
+		}
+	case result.Effect == oar.EffectNudge:
+		in.remarks.advise(result.Advisories)
+	}
+	in.Summary.decide(result.Effect, result.Rule)
+	return nil
+}
+
+// noteWhatWasRead records what a selected rule may have read about the client,
+// since a shared cache must then keep this response from other clients.
+func (in *Inspection) noteWhatWasRead(rule *oar.Rule) {
 	if rule.Enforcement != oar.Enforce {
 		return
 	}
@@ -141,77 +241,7 @@ func (in *Inspection) dependOn(rule *oar.Rule) {
 	}
 }
 
-// Respond runs a response, or one event of it, through its anchors. Memory is
-// drawn on lease; the caller gives it back with Free.
-func (in *Inspection) Respond(lease *body.Lease, head Head, content Content) Delivery {
-	d := Delivery{document: &document{Content: content, lease: lease}}
-	if d.Refusal = in.Admit(); d.Refusal != nil {
-		return d
-	}
-	start := time.Now()
-	in.head, in.result = head, results.Get().(*oar.Result)
-	defer in.returnResult()
-	for _, anchor := range in.rules.host.responseAnchors {
-		if len(in.rules.Set.At(anchor)) > 0 && d.Refusal == nil {
-			d.Refusal = in.occur(anchor, &d)
-		}
-	}
-	d.document.closeView()
-	in.document = nil
-	in.Summary.Elapsed += time.Since(start)
-	return d
-}
-
-// occur runs one of a response's anchors over what the ones before it left.
-func (in *Inspection) occur(anchor string, d *Delivery) *Refusal {
-	if err := d.settle(); err != nil {
-		return in.Undeliverable(err)
-	}
-	in.document = d.document
-	if refusal := in.evaluate(anchor); refusal != nil || in.result.Effect != oar.EffectTransform {
-		return refusal
-	}
-	return in.transform(d)
-}
-
-// evaluate runs one occurrence and records it.
-func (in *Inspection) evaluate(anchor string) *Refusal {
-	result := in.result
-	_ = in.rules.engine.Evaluate(in.request.Context(), anchor, in, result) // the host declares the anchor
-	in.Summary.add(anchor, result)
-	in.log(anchor, result)
-	for _, entry := range result.Trace {
-		in.dependOn(entry.Rule)
-	}
-	switch {
-	case result.Failed != nil:
-		return in.fail(result.Rule, result.Copy, result.Cause)
-	case result.Effect == oar.EffectBlock:
-		return &Refusal{Status: http.StatusForbidden, Rule: result.Rule, Copy: result.Copy}
-	case result.Effect == oar.EffectNudge:
-		in.remarks.advise(result.Advisories)
-	}
-	return nil
-}
-
-// fail records that a response is withheld because a rule could not be carried out.
-func (in *Inspection) fail(rule *oar.Rule, rendered oar.Copy, cause error) *Refusal {
-	in.Summary.Decision, in.Summary.Rule, in.Summary.Err = oar.EffectBlock, rule, cause
-	in.site.Logger.Error("withheld a response, because a rule could not be carried out",
-		in.fields(zap.String("rule", rule.Name), zap.Error(cause))...)
-	return &Refusal{Status: http.StatusBadGateway, Rule: rule, Copy: rendered}
-}
-
-// find returns a detector's findings in the current content. They are never nil.
-func (in *Inspection) find(d *detector) (*detect.Findings, error) {
-	found, first, err := in.document.find(in.request.Context(), d)
-	if first {
-		in.Summary.count(found.counts)
-	}
-	return &found.Findings, err
-}
-
 // Undeliverable withholds a transformed response that cannot be sent.
-func (in *Inspection) Undeliverable(cause error) *Refusal {
-	return in.fail(in.Summary.Rule, nil, cause)
+func (in *Inspection) Undeliverable(err error) *Refusal {
+	return in.withhold(in.Summary.Rule, err)
 }

@@ -46,7 +46,8 @@ func TestFindingTypesAreBounded(t *testing.T) {
 	for n := range maxFindingTypes + 2 {
 		s.count(map[string]int{fmt.Sprint(n): 1})
 	}
-	if s.count(map[string]int{"0": 1}); len(s.Findings) != maxFindingTypes+1 || s.Findings["other"] != 2 || s.Findings["0"] != 2 {
+	s.count(map[string]int{"0": 1})
+	if len(s.Findings) != maxFindingTypes+1 || s.Findings["other"] != 2 || s.Findings["0"] != 2 {
 		t.Errorf("got %v", s.Findings)
 	}
 }

@@ -1,22 +1,51 @@
 package inspect
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/odexa-gateway/caddy-odexa/oar"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 )
 
-// overlapError says that part of one of a rule's spans would be delivered.
+// overlapError is errOverlapping, with the rule whose span would be partly delivered.
 type overlapError struct{ rule *oar.Rule }
 
-func (overlapError) Error() string {
-	return "a span overlaps an earlier transform's, and would be left partly unredacted (OAR-OPS-16)"
+func (overlapError) Error() string { return errOverlapping.Error() }
+func (overlapError) Unwrap() error { return errOverlapping }
+
+// blamedRule returns the rule that an error names, or else the fallback.
+func blamedRule(err error, fallback *oar.Rule) *oar.Rule {
+	if overlap, ok := errors.AsType[overlapError](err); ok {
+		return overlap.rule
+	}
+	return fallback
 }
 
-// planEdits resolves the transforms, and fails if a skip would leak.
-func planEdits(result *oar.Result, length int) (oar.Plan, error) {
-	separatePacks(result.Transforms)
+// plan resolves the transforms against text of the given length. OAR skips a span
+// that overlaps an earlier rewrite, and plan fails if that would leave a part of it.
+//
+// Two cases cannot be allowed to fail, so there a rule is given only the text that
+// the rules before it leave. One is the built-in packs, which an operator cannot
+// reorder: a password and the host after it can read as an email address. The
+// other is an open path, which must be delivered.
+func (in *Inspection) plan(result *oar.Result, length int) (oar.Plan, error) {
+	var taken [][]detect.Span
+	for i := range result.Transforms {
+		m := &result.Transforms[i]
+		separated := in.openPath || strings.HasPrefix(m.Rule.File, builtinPrefix)
+		if !separated || m.Rule.Transform.Action == oar.Annotate {
+			continue
+		}
+		if m.Rule.Transform.Target == oar.TargetContent {
+			result.Transforms = result.Transforms[i : i+1] // it leaves nothing for any other
+			break
+		}
+		for _, earlier := range taken {
+			m.Spans = subtract(m.Spans, earlier)
+		}
+		taken = append(taken, m.Spans)
+	}
 	plan := result.Plan(length)
 	for skip := range plan.Skips() {
 		if !plan.Covers(skip) {
@@ -24,21 +53,6 @@ func planEdits(result *oar.Result, length int) (oar.Plan, error) {
 		}
 	}
 	return plan, nil
-}
-
-// separatePacks gives each built-in pack only the text that the packs before it
-// leave. A password and the host after it can read as an email address, and an
-// operator cannot reorder our rules to get such a page delivered.
-func separatePacks(transforms []oar.Mutation) {
-	var earlier [][]detect.Span
-	for i := range transforms {
-		if m := &transforms[i]; strings.HasPrefix(m.Rule.File, builtinPrefix) {
-			for _, taken := range earlier {
-				m.Spans = subtract(m.Spans, taken)
-			}
-			earlier = append(earlier, m.Spans)
-		}
-	}
 }
 
 // subtract returns the parts of spans that lie outside taken. Both are ordered

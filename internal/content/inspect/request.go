@@ -35,9 +35,11 @@ func cleanPath(decoded string) (string, error) {
 	return cleaned, nil
 }
 
+// resolveDots is path.Clean, but keeps the slash at the end of a directory.
 func resolveDots(p string) string {
 	cleaned := path.Clean("/" + p)
-	if last := p[strings.LastIndexByte(p, '/')+1:]; cleaned != "/" && (last == "" || last == "." || last == "..") {
+	last := p[strings.LastIndexByte(p, '/')+1:]
+	if cleaned != "/" && (last == "" || last == "." || last == "..") {
 		return cleaned + "/"
 	}
 	return cleaned
@@ -70,7 +72,7 @@ func (in *Inspection) arguments() map[string]any {
 
 // segments describes a response as one piece of retrieved, untrusted content.
 func (in *Inspection) segments() []oar.Segment {
-	if in.head.Status == 0 && !in.foreseeing {
+	if in.head.Status == 0 && !in.predicting {
 		return nil
 	}
 	return []oar.Segment{{Role: "tool", Origin: "retrieval", Authority: "none", TrustTier: "untrusted", Source: in.url()}}
@@ -86,7 +88,8 @@ func (in *Inspection) requestHeader(name string) []string {
 	return in.request.Header[name]
 }
 
-// session is the site and, within it, the verified identity or else the address.
+// session returns the name under which counters are kept. It is made of the site
+// and the client's verified identity or, failing that, its address.
 func (in *Inspection) session() string {
 	if principal := in.ex.Client.Principal(); principal != "" {
 		return in.site.Name + " id " + principal
@@ -97,14 +100,4 @@ func (in *Inspection) session() string {
 		addr = prefix.Addr()
 	}
 	return in.site.Name + " ip " + addr.String()
-}
-
-// isPolicy reports whether data is the site's Odexa policy, whose bytes are its
-// identity. A catch-all page at that path is not.
-func (in *Inspection) isPolicy(data []byte) bool {
-	if in.ex.URL.Path != odexa.PolicyPath {
-		return false
-	}
-	_, err := odexa.ParsePolicy(data)
-	return err == nil
 }

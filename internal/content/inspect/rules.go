@@ -27,17 +27,20 @@ type Rules struct {
 // traits is what the gateway must know about a rule before it runs.
 type traits struct {
 	readsContent, readsHead bool
-	// readsClient is set for state or a header whose name is computed, neither of
-	// which a Vary header can name; readsProof for the result of verification.
-	readsClient, readsProof bool
-	headers                 []string
+	// readsClient is set if the rule reads something about the client that a Vary
+	// header cannot name: a counter, its activity, or a header whose name is computed.
+	readsClient bool
+	// readsProof is set if the rule reads whether the client's name was verified.
+	readsProof bool
+	// headers lists the request headers that the rule reads by name.
+	headers []string
 }
 
 func (h *Host) load(sources []oar.Source, options oar.Options, store oar.Store) (*Rules, error) {
 	options.Admit = admit
 	set, err := oar.Load(h.Capability(), sources, options)
 	if err != nil {
-		return nil, advise(err)
+		return nil, addHints(err)
 	}
 	if len(set.Rules()) == 0 {
 		return nil, emptyError(sources)
@@ -48,7 +51,11 @@ func (h *Host) load(sources []oar.Source, options oar.Options, store oar.Store) 
 		if rule.LocalAnchor == oar.ToolPreInvoke && t.readsContent {
 			r.Warnings = append(r.Warnings, rule.Reject("anchor", "OAR-FACT-25", "a request has no content, so the rule finds nothing there"))
 		}
-		r.traits, r.enforces = append(r.traits, t), r.enforces || rule.Enforcement == oar.Enforce
+		r.traits = append(r.traits, t)
+		r.enforces = r.enforces || rule.Enforcement == oar.Enforce
+	}
+	if store != nil {
+		store = labelledStore{store}
 	}
 	r.engine, err = oar.NewEngine(set, h.providers(), store)
 	return r, err
@@ -72,14 +79,15 @@ func admit(rule *oar.Rule) error {
 	return nil
 }
 
-// advise adds the gateway's remedy to the engine's complaints.
-func advise(err error) error {
+// addHints adds to the engine's load errors what an operator of the gateway can do about them.
+func addHints(err error) error {
 	var faults oar.Errors
 	errors.As(err, &faults)
 	for _, fault := range faults {
 		switch {
 		case fault.Field == "oar" && strings.Contains(fault.Message, "configuration document"):
-			fault.Field, fault.Message = "", "this is operator configuration, not a rule: name the file under `config`"
+			fault.Field = ""
+			fault.Message = "this is operator configuration, not a rule: name the file under `config`"
 		case fault.Field == "anchor" && slices.Contains(contentAnchors, fault.Value):
 			fault.Message += "; `content_anchor " + fault.Value + "` makes response bodies occur there"
 		}

@@ -46,10 +46,11 @@ func (h *Host) Watch(sources Sources, store oar.Store) (*watch.Value[*Rules], er
 		for _, f := range files {
 			all = append(all, oar.Source{Name: f.Path, Data: f.Data})
 		}
+		// list puts the configuration files last.
 		split := len(all) - len(sources.Config)
 		rules, err := h.load(slices.Concat(builtin, all[:split]), oar.Options{Config: all[split:], Monitor: sources.Monitor}, store)
 		if err == nil {
-			answers.forget()
+			cache.clear()
 		}
 		return rules, err
 	})
@@ -97,7 +98,8 @@ func (s Sources) list() ([]string, error) {
 		}
 		for _, path := range found {
 			if key := absolute(path); !seen[key] {
-				seen[key], files = true, append(files, path)
+				seen[key] = true
+				files = append(files, path)
 			}
 		}
 	}
@@ -111,7 +113,8 @@ func absolute(path string) string {
 	return path
 }
 
-// isCapability finds the document in which a pack describes the host it assumes.
+// isCapability reports whether a file is the one in which a pack describes the
+// host that it assumes. That file holds no rule.
 func isCapability(path string) bool {
 	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) == "capability"
 }
@@ -155,7 +158,8 @@ func (s *search) directory(path string, info fs.FileInfo) error {
 	return err
 }
 
-// entry skips hidden names, which are the scratch of editors and volumes.
+// entry collects a rule file, or those in a directory. It skips hidden names,
+// which editors and Kubernetes use for their own files.
 func (s *search) entry(path string) error {
 	if strings.HasPrefix(filepath.Base(path), ".") {
 		return nil

@@ -18,11 +18,16 @@ const maxFindingTypes = 128
 
 // Summary is what the rules made of one request. It holds no content.
 type Summary struct {
-	// Decision is the strongest of all occurrences, and Rule is the rule behind it.
+	// Decision is the strongest of all occurrences, and Rule is the rule behind
+	// it. A transform counts only if it changed the body.
 	Decision oar.Effect
 	Rule     *oar.Rule
 	// Err says why the decision is a block that no rule fired.
 	Err error
+	// Status is that of the refusal, if the decision is a block.
+	Status int
+	// Binary is set if the body was not read, because it is not text.
+	Binary bool
 	// Trace lists each rule's outcomes in the order they first came about (OAR-OPS-9).
 	Trace []Step
 	// Findings counts the detectors' spans by type.
@@ -47,20 +52,19 @@ type stepKey struct {
 
 var byStrength = []oar.Effect{oar.EffectNone, oar.EffectWarn, oar.EffectNudge, oar.EffectTransform, oar.EffectBlock} // OAR-EVAL-6
 
-func (s *Summary) add(anchor string, result *oar.Result) {
-	if len(result.Trace) == 0 {
+// addTrace adds the outcomes of one occurrence of an anchor.
+func (s *Summary) addTrace(anchor string, entries []oar.TraceEntry) {
+	if len(entries) == 0 {
 		return
 	}
-	s.decide(result.Effect, result.Rule)
 	if s.steps != nil || slices.ContainsFunc(s.Trace, func(step Step) bool { return step.Rule.LocalAnchor == anchor }) {
-		s.addRepeated(result.Trace)
+		s.addRepeated(entries)
 		return
 	}
-	trace := slices.Grow(s.Trace, len(result.Trace))
-	for _, entry := range result.Trace {
-		trace = append(trace, Step{entry, 1})
+	s.Trace = slices.Grow(s.Trace, len(entries))
+	for _, entry := range entries {
+		s.Trace = append(s.Trace, Step{entry, 1})
 	}
-	s.Trace = trace
 }
 
 // addRepeated counts the outcomes that have come about before, so that the trace of a long stream stays short.
@@ -76,22 +80,31 @@ func (s *Summary) addRepeated(entries []oar.TraceEntry) {
 		if i, seen := s.steps[key]; seen {
 			s.Trace[i].Count++
 		} else {
-			s.steps[key], s.Trace = len(s.Trace), append(s.Trace, Step{entry, 1})
+			s.steps[key] = len(s.Trace)
+			s.Trace = append(s.Trace, Step{entry, 1})
 		}
 	}
 }
 
+// decide keeps the effect if it is the strongest so far.
 func (s *Summary) decide(effect oar.Effect, rule *oar.Rule) {
 	if slices.Index(byStrength, effect) > slices.Index(byStrength, s.Decision) {
-		s.Decision, s.Rule = effect, rule
+		s.Decision = effect
+		s.Rule = rule
 	}
 }
 
 // Merge returns one summary for two rule sets that a request went through.
 func (s *Summary) Merge(other *Summary) *Summary {
 	merged := &Summary{
-		Decision: s.Decision, Rule: s.Rule, Err: cmp.Or(s.Err, other.Err),
-		Trace: slices.Concat(s.Trace, other.Trace), Findings: maps.Clone(s.Findings), Elapsed: s.Elapsed + other.Elapsed,
+		Decision: s.Decision,
+		Rule:     s.Rule,
+		Err:      cmp.Or(s.Err, other.Err),
+		Status:   cmp.Or(s.Status, other.Status),
+		Binary:   s.Binary || other.Binary,
+		Trace:    slices.Concat(s.Trace, other.Trace),
+		Findings: maps.Clone(s.Findings),
+		Elapsed:  s.Elapsed + other.Elapsed,
 	}
 	merged.decide(other.Decision, other.Rule)
 	merged.count(other.Findings)
@@ -128,6 +141,10 @@ func (s *Summary) MarshalLogObject(enc zapcore.ObjectEncoder) error {
 	}
 	if s.Err != nil {
 		enc.AddString("error", s.Err.Error())
+		enc.AddString("cause", causeOf(s.Err).code)
+	}
+	if s.Binary {
+		enc.AddString("unread", "binary")
 	}
 	if len(s.Trace) > 0 {
 		zap.Strings("trace", s.Outcomes()).AddTo(enc)
@@ -141,39 +158,4 @@ func (s *Summary) MarshalLogObject(enc zapcore.ObjectEncoder) error {
 		}
 		return nil
 	}))
-}
-
-// log tells the operator of an occurrence's warnings, events and ignored failures.
-func (in *Inspection) log(anchor string, result *oar.Result) {
-	logger := in.site.Logger
-	for _, entry := range result.Trace {
-		switch rule := entry.Rule; {
-		case entry.Outcome == oar.Errored && rule != result.Failed:
-			in.logFailOpen(rule, entry.Err)
-		case entry.Outcome == oar.Fired && rule.Effect == oar.EffectWarn:
-			// A stronger effect drops the advisories, and their copy (OAR-EVAL-20).
-			rendered := zap.Skip()
-			if i := slices.IndexFunc(result.Advisories, func(a oar.Advisory) bool { return a.Rule == rule }); i >= 0 {
-				rendered = zap.Any("copy", result.Advisories[i].Copy)
-			}
-			logger.Warn("a rule warned", in.fields(zap.String("rule", rule.Name), zap.String("anchor", anchor), rendered)...)
-		}
-	}
-	for _, event := range result.Events {
-		logger.Info("a rule published an event",
-			in.fields(zap.String("rule", event.Rule), zap.String("anchor", event.Anchor), zap.String("effect", string(event.Effect)))...)
-	}
-	if result.ActivityErr != nil {
-		logger.Error("could not record a fetch for `flow`", in.fields(zap.Error(result.ActivityErr))...)
-	}
-}
-
-func (in *Inspection) logFailOpen(rule *oar.Rule, cause error) {
-	in.site.Logger.Warn("a rule could not be carried out, and fails open", in.fields(zap.String("rule", rule.Name), zap.Error(cause))...)
-}
-
-// fields adds what identifies the request. The query may hold a credential.
-func (in *Inspection) fields(fields ...zap.Field) []zap.Field {
-	return append(fields, zap.String("host", in.hostName()), zap.String("path", in.ex.URL.Path),
-		zap.String("client", in.ex.Client.Kind()), zap.String("agent", in.ex.Client.Name))
 }

@@ -1,104 +1,113 @@
 package inspect
 
 import (
-	"errors"
+	"bytes"
+	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
 	"github.com/odexa-gateway/caddy-odexa/oar"
 )
 
-// transform applies the accumulated transforms to a delivery.
-func (in *Inspection) transform(d *Delivery) *Refusal {
-	result, doc := in.result, d.document
-	if doc.absent() {
-		for _, m := range result.Transforms {
-			if t := m.Rule.Transform; t.Action == oar.Annotate && t.Target == oar.TargetContent {
-				in.remarks.annotate(t.Text())
-			}
-		}
-		return nil
+// transform applies a decision's transforms to the document. It reports whether
+// they changed it, or returns a refusal if they cannot be carried out.
+func (in *Inspection) transform(result *oar.Result) (changed bool, refusal *Refusal) {
+	d := in.document
+	if d.empty() {
+		return false, in.transformWithoutText(result.Transforms)
 	}
-	if in.isPolicy(doc.Data) {
-		return nil
+	if in.isPolicy(d.Data) {
+		return false, nil
 	}
-	rw, err := remember(doc, in.rewriteQuestion(), !doc.volatile && doc.recurs(), func() (*rewrite, int, error) {
-		patch, err := doc.splice(result)
-		return &rewrite{patch: patch}, patch.Size(), err
-	})
-	if err != nil {
-		return in.untransformable(err, doc.Err != nil)
-	}
-	if rw.patch.Changed() {
-		d.rewrite, d.Changed = rw, true
-	}
-	in.remarks.annotate(rw.patch.Notes()...)
-	return nil
-}
-
-// rewriteQuestion names the transforms. With the body, they fix the spans.
-func (in *Inspection) rewriteQuestion() question {
-	names := make([]string, len(in.result.Transforms))
-	for i, m := range in.result.Transforms {
+	// The body and the rules that fired fix the spans, and so the patch.
+	names := make([]string, len(result.Transforms))
+	for i, m := range result.Transforms {
 		names[i] = m.Rule.Name
 	}
-	return question{in.rules.serial, strings.Join(names, " ")}
+	key := cacheKey{serial: in.rules.serial, rules: strings.Join(names, " ")}
+	patch, err := cached(d, key, d.repeatable() && !in.openPath, func() (view.Patch, int, error) {
+		patch, err := in.splice(result)
+		return patch, patch.Size(), err
+	})
+	if err != nil {
+		return false, in.untransformable(result, err)
+	}
+	in.remarks.annotate(patch.Notes()...)
+	if !patch.Changed() {
+		return false, nil
+	}
+	d.close()
+	output := patch.Apply(d.Data)
+	patched := bytes.NewBuffer(make([]byte, 0, output.Len()))
+	_, _ = output.WriteTo(patched) // a bytes.Buffer never fails
+	in.document = &document{Content: Content{Type: d.Type, Data: patched.Bytes()}}
+	return true, nil
 }
 
-// untransformable handles transforms that fired and cannot be applied. Content
-// that cannot be read is a provider's failure, so on_error decides. Otherwise
-// something was found, and the response is withheld whatever on_error says.
-func (in *Inspection) untransformable(cause error, unreadable bool) *Refusal {
-	if overlap, ok := errors.AsType[overlapError](cause); ok {
-		return in.fail(overlap.rule, nil, cause)
-	}
-	if !unreadable {
-		return in.fail(in.result.Rule, nil, cause)
-	}
-	for _, m := range in.result.Transforms {
-		if m.Rule.OnError != oar.FailOpen {
-			return in.fail(in.rules.answerable(m.Rule), nil, cause)
+// transformWithoutText deals with transforms where there is no text. No span can
+// be found there, and a note on the whole content goes in a header. A rule that
+// replaces the whole content cannot be carried out on bytes that were not read,
+// so those are withheld, whatever its on_error says (OAR-PROF-10).
+func (in *Inspection) transformWithoutText(transforms []oar.Mutation) *Refusal {
+	// A 304 would vouch for the client's copy, and after a 101 any bytes may follow.
+	unread := in.document.Binary || in.head.Status == http.StatusNotModified || in.head.Status == http.StatusSwitchingProtocols
+	for _, m := range transforms {
+		t := m.Rule.Transform
+		switch {
+		case t.Target != oar.TargetContent:
+			continue
+		case t.Action == oar.Annotate:
+			in.remarks.annotate(t.Text())
+		case unread:
+			return in.withhold(m.Rule, errNotText)
 		}
 	}
-	in.logFailOpen(in.result.Rule, cause)
 	return nil
 }
 
-// answerable returns the rule whose identifiers a failure of rule carries (OAR-OPS-5).
-func (r *Rules) answerable(rule *oar.Rule) *oar.Rule {
-	for _, other := range r.Set.Rules() {
-		if other.Namespace == rule.Namespace && other.ID == rule.OnError || other.Namespace != "" && other.Name == rule.OnError {
-			return other
-		}
+// splice returns the changes to the body that carry out the transforms.
+func (in *Inspection) splice(result *oar.Result) (view.Patch, error) {
+	v, err := in.document.open()
+	if err != nil {
+		return view.Patch{}, err
 	}
-	return rule
+	plan, err := in.plan(result, len(v.Content().Text))
+	if err != nil {
+		return view.Patch{}, err
+	}
+	spans := 0
+	for _, m := range result.Transforms {
+		spans += len(m.Spans)
+	}
+	edits := make([]view.Edit, 0, spans)
+	for e := range plan.Edits() {
+		edits = append(edits, view.Edit{Start: e.Start, End: e.End, Text: e.Text(), Whole: e.Whole()})
+	}
+	patch, err := v.Splice(slices.Values(edits))
+	if err != nil {
+		return view.Patch{}, fmt.Errorf("%w: %w", errUnspliced, err)
+	}
+	return patch, nil
 }
 
-func (d *document) splice(result *oar.Result) (view.Patch, error) {
-	v, err := d.open()
-	if err != nil {
-		return view.Patch{}, err
+// untransformable deals with transforms that fired and cannot be applied. Content
+// that cannot be read is a provider's failure, so each rule's on_error decides.
+// Otherwise something was found, and the response is withheld whatever on_error says.
+func (in *Inspection) untransformable(result *oar.Result, err error) *Refusal {
+	if in.document.Err == nil && !in.openPath {
+		return in.withhold(blamedRule(err, result.Rule), err)
 	}
-	// The plan and the patch take the place of the text.
-	length := len(v.Content().Text)
-	edits := 0
 	for _, m := range result.Transforms {
-		edits += len(m.Spans)
-	}
-	v.DropText(edits)
-	defer d.releaseView()
-	plan, err := planEdits(result, length)
-	if err != nil {
-		return view.Patch{}, err
-	}
-	before := d.charged
-	patch, err := v.Splice(func(yield func(view.Edit) bool) {
-		for e := range plan.Edits() {
-			if !yield(view.Edit{Start: e.Start, End: e.End, Text: e.Text(), Whole: e.Whole()}) {
-				return
-			}
+		if m.Rule.OnError != oar.FailOpen && !in.openPath {
+			return in.withhold(m.Rule.Substitute(), err)
 		}
-	})
-	d.kept = min(patch.Size(), d.charged-before)
-	return patch, err
+	}
+	for i, entry := range result.Trace {
+		if entry.Outcome == oar.Fired && entry.Rule.Transform != nil {
+			result.Trace[i] = oar.TraceEntry{Rule: entry.Rule, Outcome: oar.Errored, Err: err}
+		}
+	}
+	return nil
 }
