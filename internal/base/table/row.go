@@ -154,3 +154,8 @@ func nextLine(text []byte, at int) int {
 	}
 	return len(text)
 }
+
+// previousLine returns the line before the one that starts at an offset, with its line feed.
+func previousLine(text []byte, start int) []byte {
+	return text[bytes.LastIndexByte(text[:max(start-1, 0)], '\n')+1 : start]
+}

@@ -69,8 +69,12 @@ func (r *reader) headingsAt(start int) (textTable, bool) {
 	}
 	var t textTable
 	if r.delimiter == '|' {
+		below := r.text[lineEnd:nextLine(r.text, lineEnd)]
+		if !isMarkdownRule(below) && r.continuesTable(start, line) {
+			return textTable{}, false
+		}
 		t.bordered = bytes.HasPrefix(line, []byte("|"))
-		t.ruled = isRule(r.text[lineEnd:nextLine(r.text, lineEnd)])
+		t.ruled = isRule(below)
 	}
 	headings := r.split(start, t.syntax)
 	t.body = headings.next
@@ -90,19 +94,37 @@ func (r *reader) headingsAt(start int) (textTable, bool) {
 	return t, t.types != nil
 }
 
+// continuesTable reports whether the line at an offset is a row of a table with
+// pipes that started further up. Such a row is data, whatever words it has.
+func (r *reader) continuesTable(start int, line []byte) bool {
+	above := previousLine(r.text, start)
+	if isRule(above) {
+		above = previousLine(r.text, start-len(above))
+	}
+	return bytes.Count(above, []byte("|")) == bytes.Count(line, []byte("|"))
+}
+
 // looksLikeHeadings reports whether a row is made of names, and is not spaced or
 // punctuated as prose, code and comments are.
 func (r *reader) looksLikeHeadings(row row) bool {
-	if row.spaced {
+	line := r.text[row.start:row.next]
+	isIndented := line[0] == ' ' || line[0] == '\t'
+	if row.spaced || line[0] == '\t' && r.delimiter == '\t' || isIndented && bytes.HasSuffix(bytes.TrimSpace(line), []byte(",")) {
 		return false
 	}
-	for _, cell := range row.cells {
-		name := r.text[cell.start:cell.end]
-		if bytes.ContainsAny(name, "!,:;<=>[]^{}~\t") && !bytes.HasPrefix(name, []byte(`"`)) || bytes.HasPrefix(name, []byte("/")) {
-			return false
-		}
+	if r.delimiter == '|' && bytes.Contains(line, []byte(" || ")) {
+		return false
 	}
-	return true
+	return !slices.ContainsFunc(row.cells, func(cell extent) bool { return looksLikeCode(r.text[cell.start:cell.end]) })
+}
+
+// looksLikeCode reports whether a cell has punctuation that a heading would have only in quotation marks.
+func looksLikeCode(cell []byte) bool {
+	if bytes.HasPrefix(cell, []byte(`"`)) {
+		return false
+	}
+	unbalanced := bytes.Count(cell, []byte("(")) != bytes.Count(cell, []byte(")"))
+	return unbalanced || bytes.ContainsAny(cell, "!,:;<=>[]^{}~\t") || bytes.HasPrefix(cell, []byte("/")) || bytes.HasSuffix(cell, []byte("'"))
 }
 
 // hasRowOfWidth reports whether one of a table's first two rows has so many

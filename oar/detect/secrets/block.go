@@ -51,7 +51,8 @@ func (s *search) keyBlockAt(at int) {
 		end = dash.Skip(text, end, end+5)
 	}
 	s.report(start, end, privateKey)
-	s.nextPhrase, s.nextToken = end, end
+	s.nextPhrase = end
+	s.nextToken = end
 }
 
 // puttyKeyAt reports the private lines of a PuTTY key file, given the offset of their count.
@@ -73,7 +74,8 @@ func (s *search) puttyKeyAt(count int) {
 func keyLinesEnd(text []byte, from int) int {
 	start, end := nextRun(text, from)
 	for end-start < minKeyLine || !mixesCases(text[start:end]) {
-		if start, end = nextRun(text, end); start == end || start > from+maxKeyHeaders {
+		start, end = nextRun(text, end)
+		if start == end || start > from+maxKeyHeaders {
 			return -1
 		}
 	}
@@ -83,6 +85,7 @@ func keyLinesEnd(text []byte, from int) int {
 			return end
 		}
 		if line := text[nextStart:nextEnd]; len(line) < minKeyLine {
+			// A short run is the key's last line only if it can be whole base64.
 			if len(line)%4 == 0 && (line[len(line)-1] == '=' || mixesCases(line[1:])) {
 				return nextEnd
 			}

@@ -4,98 +4,194 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/base/table"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
 )
 
-// A field is a value that data, and not a program or a sentence, gives to a
-// name: an element's text, a cell, a member of a record. It need not look random.
+// A field is a value that is given to a name in data, as opposed to a program or
+// a sentence: an element's text, a table's cell or a member of a record. A
+// password in a field need not look random.
 
 // maxField is the length of the longest field that is taken for a secret.
 const maxField = 256
 
 var (
 	// harmlessInField adds the words that make a name that of a message or a switch, as in forgotPassword.
-	harmlessInField = slices.Concat(publicWords, strings.Fields(`forgot reset confirm show hide change enter invalid wrong incorrect repeat retype weak strong require
-		missing empty bad err msg label title type field has is no use with allow ask prompt need set get update save remember method action
-		add copy delete remove forget choose reveal toggle lost render boarding`))
+	harmlessInField = slices.Concat(publicWords, strings.Fields(`forgot forgotten reset confirm confirmation show hide change enter invalid
+		wrong incorrect repeat retype weak strong require missing empty bad err msg label title type field has is no use with allow ask
+		prompt need set get update save remember method action add copy delete remove forget choose reveal toggle lost render boarding`))
+
 	// captions stand beside the word "password" in schemas, manuals and lists of packages.
 	captions = strings.Fields(`encrypted plaintext cleartext hashed masked secure supported unsupported ignored unused unknown mandatory
 		boolean integer number object varchar description generated random prompt invalid status active remember latest`)
-	// translations are "password" in other languages, or the start of it.
-	translations = append(strings.Fields(`passwort passwuert passord palavra-passe kennwort contrase contrasi kontrase wachtw wagwoord hasło lösenord lösenfras
-		adgangs kodeord salasan salasõna parol parool jelszó şifre Şifre lozinka zaporka slaptažodis senha cyfrinair facal-faire ger-tremen pasfhocal
-		pasahitz pasvorto lykilorð fjalëkalim katalaluan nenosiri phasiwedi`), "kata sandi")
+
+	// longTranslations are "password" in other languages, or its stem. They are too
+	// long to be in another word by chance, so they count in a compound such as Masterpasswort.
+	longTranslations = append(strings.Fields(`passwort passwört passwuert passord palavra-passe kennwort contrase contrasi kontrase wachtwoord
+		wachtwurd lösenord lösenfras adgangs kodeord salasan salasõna jelszó lozinka zaporka slaptažodis cyfrinair facal-faire ger-tremen
+		pasfhocal pasahitz pasvorto lykilorð fjalëkalim katalaluan nenosiri phasiwedi hasło şifre Şifre`), "kata sandi")
+
+	// shortTranslations count only as a word, with an ending of at most one letter.
+	shortTranslations = []string{"parol", "parool", "senha"}
+
+	cellPadding = scan.NewSet(" \"`*")
+	headingByte = scan.NewSet("0-9A-Za-z_ \"`*#()/.\x80-\xff-")
+	tagByte     = scan.NewSet("0-9A-Za-z_.:-")
+	yamlMargin  = scan.NewSet(" -")
+	phraseByte  = scan.NewSet("a-z ")
 )
 
-// nameTails marks the last two letters of the names that may label a secret. It spares most names a closer look.
-var nameTails = func() (tails [32][32]bool) {
-	for _, ending := range slices.Concat(passwordEndings, keyEndings) {
-		tails[ending[len(ending)-2]%32][ending[len(ending)-1]%32] = true
-	}
-	return tails
-}()
-
-// fieldKind is what a field's name promises.
+// fieldKind returns what a field of some name holds.
 func fieldKind(name []byte) nameKind {
-	if n := len(name); n < 2 || n > maxName || !nameTails[name[n-2]%32][name[n-1]%32] {
+	if len(name) > maxName {
 		return noSecret
 	}
-	return classify(name, nil, false, harmlessInField)
+	return classify(name, false, harmlessInField)
 }
 
+// fieldType is fieldKind in the form that detect.Fields and table.Read take.
 func fieldType(name []byte) string { return string(fieldKind(name)) }
 
-// lineAt looks whether a telling word that ends at an offset ends a line which could be a field's name.
-func (s *search) lineAt(end int) {
-	if next := scan.Byte(s.text, scan.Blank.Skip(s.text, end, end+maxField)); s.sawName || next != '\n' && next != '\r' {
+// noteFieldName notes whether the keyword that ends at an offset ends a line that could be the name of a field.
+func (s *search) noteFieldName(end int) {
+	next := scan.Byte(s.text, scan.Blank.Skip(s.text, end, end+maxField))
+	if s.sawFieldName || next != '\n' && next != '\r' {
 		return
 	}
-	line := s.text[max(end-maxField, 0):end]
-	s.sawName = fieldKind(bytes.TrimSpace(line[bytes.LastIndexByte(line, '\n')+1:])) != noSecret
+	before := s.text[max(end-maxField, 0):end]
+	line := before[bytes.LastIndexByte(before, '\n')+1:]
+	s.sawFieldName = fieldKind(bytes.TrimSpace(line)) != noSecret
 }
 
-// labelledFields reports the secrets that the format itself labels. Only a body with such a name is read again.
+// noteHeading notes the delimiter beside the keyword that ends at an offset, if
+// the keyword could end the heading of a column in plain text.
+func (s *search) noteHeading(end int) {
+	delimiter := scan.Byte(s.text, cellPadding.Skip(s.text, end, end+maxField))
+	if delimiter == '\n' || delimiter == '\r' {
+		delimiter = scan.Byte(s.text, headingByte.SkipBack(s.text, end, end-maxName)-1)
+	}
+	if isDelimiter(delimiter) && !slices.Contains(s.delimiters, delimiter) {
+		s.delimiters = append(s.delimiters, delimiter)
+	}
+}
+
+func isDelimiter(b byte) bool { return strings.IndexByte(table.Delimiters, b) >= 0 }
+
+// labelledFields reports the secrets that the content's format labels, and those
+// in tables in plain text. Only a content that has such a name is read again.
 func (s *search) labelledFields() {
-	fields := s.content.Fields
-	if fields == nil || !s.wanted[assignment] || !s.sawName && !fields.Declares(fieldType) {
+	if !s.wanted[assignment] {
 		return
 	}
-	for _, field := range fields.Find(fieldType) {
-		s.reportField(int(field.Start), int(field.End), nameKind(field.Type))
+	for _, delimiter := range s.delimiters {
+		table.Read(s.text, delimiter, fieldType, func(v table.Value) {
+			if !v.Doubtful {
+				s.reportField(v.Start, v.End, nameKind(v.Type))
+			}
+		})
 	}
+	if fields := s.content.Fields; fields != nil && (s.sawFieldName || fields.Declares(fieldType)) {
+		for _, field := range fields.Find(fieldType) {
+			s.reportField(int(field.Start), int(field.End), nameKind(field.Type))
+		}
+	}
+}
+
+// elementAt reports the text of an element whose tags are themselves text, as in a listing of <password>…</password>.
+func (s *search) elementAt(nameEnd int) {
+	nameStart := tagByte.SkipBack(s.text, nameEnd, nameEnd-maxName)
+	if scan.Byte(s.text, nameStart-1) != '<' {
+		return
+	}
+	name := s.text[nameStart:nameEnd]
+	start := nameEnd + len(">")
+	value, rest, _ := bytes.Cut(s.text[start:min(len(s.text), start+2*maxField)], []byte("<"))
+	if scan.HasAt(rest, 0, "/"+string(name)+">") {
+		s.reportField(start, start+len(value), fieldKind(name))
+	}
+}
+
+// assignedField reports a password that does not look like one, if it is
+// assigned as data is: in quotation marks, or on a line of YAML.
+func (s *search) assignedField(c candidate) {
+	end, isData := c.valueEnd, false
+	if c.quoted {
+		isData = c.isStringLiteral(s.text)
+	} else {
+		end, isData = c.yamlValueEnd(s.text)
+	}
+	if isData {
+		s.reportField(c.valueStart, end, fieldKind(s.text[c.nameStart:c.nameEnd]))
+	}
+}
+
+// isStringLiteral reports whether a quoted value is a whole string that belongs to its name.
+func (c *candidate) isStringLiteral(text []byte) bool {
+	return text[c.valueStart-1] != '`' && c.isClosed(text) && !nameByte.At(text, c.valueEnd+1) && !c.isInTuple(text)
+}
+
+// isInTuple recognises `user, password = "a", "b"`, where the first value is not the last name's.
+func (c *candidate) isInTuple(text []byte) bool {
+	assigns := scan.HasAt(text, c.nameEnd, " = ") || scan.HasAt(text, c.nameEnd, " := ")
+	return assigns && scan.HasAt(text, c.nameStart-2, ", ") && scan.HasAt(text, c.valueEnd+1, ", ") && quote.At(text, c.valueEnd+3)
+}
+
+// yamlValueEnd returns the end of an unquoted value, and reports whether its line reads as YAML.
+func (c *candidate) yamlValueEnd(text []byte) (int, bool) {
+	keyStart := propertyByte.SkipBack(text, c.nameStart, c.nameStart-maxName)
+	margin := yamlMargin.SkipBack(text, keyStart, c.nameStart-maxName)
+	if !scan.HasAt(text, c.nameEnd, ": ") || c.valueStart != c.nameEnd+len(": ") || !startsLine(text, margin) {
+		return 0, false
+	}
+	line, _, _ := bytes.Cut(text[c.valueStart:min(len(text), c.valueStart+2*maxField)], []byte("\n"))
+	value, _, _ := bytes.Cut(line, []byte(" #"))
+	value = bytes.TrimRight(value, " \r")
+	return c.valueStart + len(value), !isIdentifier(value) && !closingByte.At(value, len(value)-1)
 }
 
 // reportField reports the field at [start, end), without its padding, if it is a secret of a kind.
 func (s *search) reportField(start, end int, kind nameKind) {
-	start = fieldPadding.Skip(s.text, start, end)
-	end = fieldPadding.SkipBack(s.text, end, start)
+	start = whiteSpace.Skip(s.text, start, end)
+	end = whiteSpace.SkipBack(s.text, end, start)
 	value := s.text[start:end]
-	if isOneValue(value) && (kind == passwordName && isFieldPassword(value) || kind == keyName && isSecretValue(value, kind, setting, true)) {
+	if len(value) > maxField || hasSpace(value) && !isPassphrase(value) {
+		return
+	}
+	if kind == passwordName && isFieldPassword(value) || kind == keyName && isSecretValue(value, kind, setting, true) {
 		s.report(start, end, assignment)
 	}
 }
 
-var (
-	fieldPadding = scan.NewSet(" \t\r\n")
-	phraseByte   = scan.NewSet("a-z ")
-)
-
-// isOneValue tells a field from a sentence.
-func isOneValue(text []byte) bool {
-	return len(text) <= maxField && (bytes.IndexByte(text, ' ') < 0 || phraseByte.All(text) && isPassphrase(text))
+// isPassphrase accepts three or more lower-case words, with none of the short ones that make a sentence.
+func isPassphrase(value []byte) bool {
+	list := bytes.Split(value, []byte(" "))
+	return phraseByte.All(value) && len(list) >= 3 && !slices.ContainsFunc(list, func(word []byte) bool { return len(word) < 4 })
 }
 
 func isFieldPassword(value []byte) bool {
 	switch {
-	case len(value) < minPassword, printable.Count(value)*4 < len(value)*3, bytes.ContainsAny(value, "\t\n"):
+	case len(value) < minPassword, bytes.ContainsAny(value, "\t\n"):
 		return false
+	case printable.Count(value)*4 < len(value)*3:
+		return false // This is a caption in another script.
 	case value[0] == '*' && nameByte.All(value[1:]) && !looksRandom(value):
-		return false // an alias in YAML
+		return false // This is an alias in YAML.
 	case wordByte.All(value) && !looksRandom(value) && (bytes.ContainsAny(value, "/:_") || mentionsPassword(value)):
-		return false // a path or an identifier
+		return false // This is a path or an identifier.
 	}
 	return !isOneOf(value, captions) && !isPlaceholder(value) && !isVersion(value) && !isTranslation(value)
+}
+
+// mentionsPassword recognises a value such as "resetPassword", but not "glassware".
+func mentionsPassword(value []byte) bool {
+	for start, end := range words(value) {
+		if word := value[start:end]; scan.HasFoldAt(word, 0, "passw") || endsWithOneOf(word, "password", "passwd") {
+			return true
+		}
+	}
+	return false
 }
 
 var (
@@ -110,76 +206,27 @@ func isVersion(value []byte) bool {
 	return dot > major && scan.Byte(value, dot) == '.' && scan.Digit.At(value, dot+1) && versionByte.All(value[dot:])
 }
 
-// isTranslation recognises a caption in another language, which may be a compound such as Masterpasswort.
+// isTranslation recognises the caption "password" in another language.
 func isTranslation(value []byte) bool {
 	if scan.Digit.Count(value)+symbol.Count(value) > 0 {
 		return false
 	}
-	for i := range value {
-		first := scan.ToLower(value[i])
-		if slices.ContainsFunc(translations, func(word string) bool { return word[0] == first && scan.HasFoldAt(value, i, word) }) {
-			return true
+	var buffer [maxField]byte
+	lower := scan.AppendLower(buffer[:0], value)
+	if containsOneOf(lower, longTranslations...) {
+		return true
+	}
+	for start, end := range words(value) {
+		for _, stem := range shortTranslations {
+			if ending, found := bytes.CutPrefix(lower[start:end], []byte(stem)); found && utf8.RuneCount(ending) <= 1 {
+				return true
+			}
 		}
 	}
 	return false
 }
 
-// isPassphrase accepts three or more words, with none of the short ones that make a sentence.
-func isPassphrase(value []byte) bool {
-	words := 0
-	for word := range bytes.SplitSeq(value, []byte(" ")) {
-		if words++; len(word) < 4 {
-			return false
-		}
-	}
-	return words >= 3
-}
-
-func isOneOf(word []byte, list []string) bool {
-	return slices.ContainsFunc(list, func(other string) bool { return len(word) == len(other) && scan.HasFoldAt(word, 0, other) })
-}
-
-// elementAt reports the text of an element whose tags are themselves text, as in a listing of <password>…</password>.
-func (s *search) elementAt(nameEnd int) {
-	open, start := tagByte.SkipBack(s.text, nameEnd, nameEnd-maxName), nameEnd+1
-	value, rest, _ := bytes.Cut(s.text[start:min(len(s.text), start+2*maxField)], []byte("<"))
-	if scan.Byte(s.text, open-1) == '<' && scan.Byte(rest, 0) == '/' && bytes.HasPrefix(rest[1:], s.text[open:start]) {
-		s.reportField(start, start+len(value), fieldKind(s.text[open:nameEnd]))
-	}
-}
-
-var tagByte = scan.NewSet("0-9A-Za-z_.:-")
-
-// assignedField reports a password that does not look like one, if its assignment is data.
-func (s *search) assignedField(nameStart, nameEnd, start, end int) {
-	text := s.text
-	var isData bool
-	if opening := text[start-1]; quote[opening] {
-		isData = opening != '`' && scan.Byte(text, end) == opening && !nameByte.At(text, end+1) && !isTuple(text, nameStart, nameEnd, end)
-	} else { // YAML
-		line, _, _ := bytes.Cut(text[start:min(len(text), start+2*maxField)], []byte("\n"))
-		value, _, _ := bytes.Cut(line, []byte(" #"))
-		value = bytes.TrimRight(value, " \r")
-		end = start + len(value)
-		margin := yamlMargin.SkipBack(text, propertyByte.SkipBack(text, nameStart, nameStart-maxName), nameStart-maxName)
-		isData = scan.HasAt(text, nameEnd, ": ") && start == nameEnd+2 && startsLine(text, margin) && !isIdentifier(value) && !closingByte.At(value, len(value)-1)
-	}
-	if isData {
-		s.reportField(start, end, fieldKind(text[nameStart:nameEnd]))
-	}
-}
-
-// isTuple recognises `user, password = "a", "b"`, where the first value is not the last name's.
-func isTuple(text []byte, nameStart, nameEnd, valueEnd int) bool {
-	assigns := scan.HasAt(text, nameEnd, " = ") || scan.HasAt(text, nameEnd, " := ")
-	return assigns && scan.HasAt(text, nameStart-2, ", ") && scan.HasAt(text, valueEnd+1, ", ") && quote.At(text, valueEnd+3)
-}
-
-var yamlMargin = scan.NewSet(" -")
-
 // isIdentifier recognises a variable or a type, such as SecretStr, which is too short to be several words of a password.
 func isIdentifier(value []byte) bool {
-	return len(value) < minKey && scan.Letter.All(value) && scan.Upper.Count(value[min(1, len(value)):]) > 0
+	return len(value) > 0 && len(value) < minKey && scan.Letter.All(value) && scan.Upper.Count(value[1:]) > 0
 }
-
-func mentionsPassword(value []byte) bool { return bytes.Contains(value, []byte("assw")) }

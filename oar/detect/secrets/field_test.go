@@ -118,7 +118,7 @@ func TestLimitsOfAPlainTextTable(t *testing.T) {
 	ofLength := func(n int) string { return strings.Repeat("a", n-len(",password")) + ",password\r\nb," }
 	inColumn := func(n int) string { return strings.Repeat("a,", n-1) + "password\n" + strings.Repeat("b,", n-1) }
 	detecttest.Check(t, all, "assignment",
-		ofLength(2048)+found("sunshine"), ofLength(2049)+"sunshine", inColumn(64)+found("sunshine"), inColumn(65)+"sunshine")
+		ofLength(16<<10)+found("sunshine"), ofLength(16<<10+1)+"sunshine", inColumn(1024)+found("sunshine"), inColumn(1025)+"sunshine")
 }
 
 // readOnce fails a test that makes the view read its body again.

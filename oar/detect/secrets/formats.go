@@ -3,17 +3,19 @@ package secrets
 // format is one vendor's kind of credential.
 type format struct {
 	kind string
-	// shapes are its spellings, tried in order; see parseShape. Where a vendor
-	// fixes no length, the usual ones come first and an open range last.
+	// shapes is a regular expression of the kind that expand and parseShape read.
+	// Its choices are tried in order. Where a vendor fixes no length, the usual
+	// lengths come first and an open range last.
 	shapes string
-	// lead is a shape that comes before the part by which the token is noticed.
-	// It also takes the first letters of a prefix that is a common word, which would slow the scan.
+	// lead is the shape of what comes before shapes, for a token whose fixed part
+	// is not at its start. It also takes the start of a prefix that is a common
+	// word, on which the filter would hit too often.
 	lead string
-	// weak marks a shape that ordinary text could contain: it must be a whole
-	// word, and must not read as words.
+	// weak marks a shape that ordinary text could contain. Such a token must be a
+	// whole word, and must not read as words.
 	weak bool
-	// checksum admits a token that other text runs into, and shows where it ends. A wrong one
-	// rejects nothing: a token with a typing error is still nearly all there.
+	// checksum accepts a token with other letters on both sides. A wrong checksum
+	// rejects nothing, because a token with a typing error is still nearly all there.
 	checksum checksum
 	// confirm rejects what has the shape but is no secret.
 	confirm func(text []byte, start, end int) bool
@@ -42,15 +44,15 @@ var formats = []format{
 	{kind: "amazon-mws-token", shapes: `amzn\.mws\.` + uuid},
 	{kind: "alibaba-access-key", shapes: `LTAI` + alnum + `{12,21}`, weak: true},
 	{kind: "tencent-secret-id", shapes: `AKID` + alnum + `{32}`, weak: true},
-	{kind: "azure-client-secret", lead: `[\w.~-]{3}`, shapes: `(7|8)Q~[\w.~-]{31,34}`, checksum: entraSum},
-	{kind: "azure-key", lead: std64 + `{52}`, shapes: `JQQJ9(9|D|H)(` + std64 + `{28}==|` + std64 + `{26})`, checksum: annotatedSum},
+	{kind: "azure-client-secret", lead: `[\w.~-]{3}`, shapes: `(7|8)Q~[\w.~-]{31,34}`},
+	{kind: "azure-key", lead: std64 + `{52}`, shapes: `JQQJ9(9|D|H)(` + std64 + `{28}==|` + std64 + `{26})`},
 	// Older keys carry their service's mark before a checksum: Cosmos DB, Batch, Machine Learning, API
 	// Management; Service Bus, Event Hubs, Relay, IoT, Redis, Event Grid; Functions; Search, Container Registry.
-	{kind: "azure-key", lead: std64 + `{76}`, shapes: `(ACDb|\+ABa|\+AMC|/AM7|APIM)` + std64 + `{5}[AQgw]==`, checksum: azureSum},
-	{kind: "azure-key", lead: std64 + `{33}`, shapes: `(\+ASb|\+AEh|\+ARm|AIoT|AzCa|AZEG)[A-P]` + std64 + `{5}=`, checksum: azureSum},
-	{kind: "azure-key", lead: url64 + `{44}`, shapes: `AzFu` + url64 + `{5}[AQgw]==`, checksum: azureSum},
-	{kind: "azure-key", lead: std64 + `{42}`, shapes: `(AzSe|\+ACR)[A-D]` + std64 + `{5}`, weak: true, checksum: azureSum},
-	{kind: "azure-storage-key", lead: std64 + `{76}`, shapes: `\+ASt` + std64 + `{6}==`, checksum: azureSum},
+	{kind: "azure-key", lead: std64 + `{76}`, shapes: `(ACDb|\+ABa|\+AMC|/AM7|APIM)` + std64 + `{5}[AQgw]==`},
+	{kind: "azure-key", lead: std64 + `{33}`, shapes: `(\+ASb|\+AEh|\+ARm|AIoT|AzCa|AZEG)[A-P]` + std64 + `{5}=`},
+	{kind: "azure-key", lead: url64 + `{44}`, shapes: `AzFu` + url64 + `{5}[AQgw]==`},
+	{kind: "azure-key", lead: std64 + `{42}`, shapes: `(AzSe|\+ACR)[A-D]` + std64 + `{5}`, weak: true},
+	{kind: "azure-storage-key", lead: std64 + `{76}`, shapes: `\+ASt` + std64 + `{6}==`},
 	{kind: "google-api-key", shapes: `AIza` + url64 + `{35}`, confirm: notBrowserKey},
 	{kind: "google-api-key", shapes: `AQ\.Ab8RN6` + url64 + `{44}`},
 	{kind: "google-oauth-secret", shapes: `GOCSPX-` + url64 + `{28}`},
@@ -80,9 +82,9 @@ var formats = []format{
 	// Source, packages and builds
 	{kind: "github-token", shapes: `(ghs_\d{1,12}_` + jwt + `|ghr_` + alnum + `{76}|(ghp|gho|ghu|ghs|ghr)_(` + alnum + `{36}|\w{36,}))`, checksum: githubSum},
 	{kind: "github-fine-grained-token", shapes: `github_pat_(\w{82}|\w{36,})`},
-	{kind: "gitlab-token", shapes: `gl(pat|dt|rt|rtr|cbt|ptt|ft|imt|agent|oas|soat|ffct|wt)-` + gitlab, checksum: gitlabSum},
+	{kind: "gitlab-token", shapes: `gl(pat|dt|rt|rtr|cbt|ptt|ft|imt|agent|oas|soat|ffct|wt)-` + gitlab},
 	{kind: "gitlab-runner-registration", shapes: `GR1348941(` + url64 + `{20}|` + url64 + `{16,})`},
-	{kind: "atlassian-token", shapes: `AT(A|C)TT3` + url64 + `{100,}(=` + hex + `{8}|={0,1})`, checksum: atlassianSum},
+	{kind: "atlassian-token", shapes: `AT(A|C)TT3` + url64 + `{100,}(=` + hex + `{8}|={0,1})`},
 	{kind: "bitbucket-app-password", shapes: `ATBB(` + alnum + `{32}|` + alnum + `{28,40})`, weak: true},
 	{kind: "sourcegraph-token", shapes: `sgp_(` + hex + `{16}_|local_|)` + hex + `{40}`},
 	{kind: "npm-token", shapes: `npm(s|)_` + alnum + `{36}`, checksum: githubSum},
@@ -91,7 +93,7 @@ var formats = []format{
 	{kind: "crates-io-token", shapes: `cio` + alnum + `{32}`, weak: true},
 	{kind: "nuget-key", shapes: `oy2[0-9a-z]{43}`, weak: true},
 	{kind: "clojars-token", shapes: `CLOJARS_[0-9a-z]{60}`},
-	{kind: "packagist-token", lead: `packa`, shapes: `gist_(ort|out|uut|cut|acs)_(` + hex + `{68}|` + hex + `{28,})`, checksum: packagistSum},
+	{kind: "packagist-token", lead: `packa`, shapes: `gist_(ort|out|uut|cut|acs)_(` + hex + `{68}|` + hex + `{28,})`},
 	{kind: "docker-token", shapes: `dckr_(pat|oat)_(` + url64 + `{32}|` + url64 + `{27}|` + url64 + `{20,})`},
 	{kind: "docker-swarm-token", shapes: `SWMTKN-1-[0-9a-z]{40,60}-[0-9a-z]{24,30}`},
 	{kind: "artifactory-token", shapes: `(AKCp` + alnum + `{69}|AKCp` + alnum + `{68,}|cmVmdGtu` + alnum + `{56})`},
@@ -109,7 +111,7 @@ var formats = []format{
 	{kind: "vault-token", shapes: `hv(s|b|r)\.` + url64 + `{24,}`, weak: true},
 	{kind: "doppler-token", shapes: `dp\.(pt|ct|sa|said|st|scim|audit)\.(` + alnum + `{40,44}|[0-9a-z_-]{2,35}\.` + alnum + `{40,44})`},
 	{kind: "1password-token", shapes: `ops_eyJ` + any64 + `{100,}` + pad},
-	{kind: "age-secret-key", shapes: `AGE-SECRET-KEY-(PQ-|)1[0-9A-Z]{58}`, checksum: bech32Sum},
+	{kind: "age-secret-key", shapes: `AGE-SECRET-KEY-(PQ-|)1[0-9A-Z]{58}`},
 	// The base64 of a PEM header, as in a kubeconfig or a Kubernetes Secret.
 	{kind: privateKey, shapes: `LS0tLS1CRUdJTiB(QUklWQVRFIEtFWS|SU0EgUFJJVkFURSBLRVk|FQyBQUklWQVRFIEtFWS|PUEVOU1NIIFBSSVZBVEUgS0VZ)` + std64 + `{64,}` + pad},
 
@@ -140,7 +142,7 @@ var formats = []format{
 	{kind: "braintree-token", lead: `access_toke`, shapes: `n\$production\$[0-9a-z]{16}\$` + hex + `{32}`},
 	{kind: "plaid-token", lead: `acce`, shapes: `ss-(production|development|sandbox)-` + uuid},
 	{kind: "paddle-key", shapes: `pdl_(live|sdbx)_apikey_[0-9a-z]{26}_` + alnum + `{22}_` + alnum + `{3}`},
-	{kind: "polar-token", shapes: `polar_(oat|pat|at|at_u|at_o|rt|rt_u|rt_o)_` + alnum + `{43}`, checksum: githubSum},
+	{kind: "polar-token", shapes: `polar_(oat|pat|at|at_u|at_o|rt|rt_u|rt_o)_` + alnum + `{43}`},
 	{kind: "flutterwave-key", shapes: `FLWSECK(_TEST|)-(` + hex + `{32}-X|[0-9A-Za-z-]{32,})`},
 	{kind: "shopify-token", shapes: `shp(at|ca|pa|ss|ua)_` + alnum + `{32}`},
 	{kind: "woocommerce-secret", shapes: `cs_` + hex + `{40}`, weak: true},
@@ -157,8 +159,8 @@ var formats = []format{
 	{kind: "discord-bot-token", shapes: `[MNO][DTjz][AEIMQUYcgk]` + url64 + `{21,23}\.` + url64 + `{6}\.` + url64 + `{27,38}`, weak: true},
 	{kind: "telegram-bot-token", lead: `\d{8,12}`, shapes: `:AA(` + url64 + `{33}|` + url64 + `{32})`},
 	{kind: "matrix-token", shapes: `sy(t|r)_` + std64 + `{2,340}_[A-Za-z]{20}_` + alnum + `{6}`, checksum: synapseSum},
-	{kind: "matrix-token", shapes: `m(at|ar|ct|cr)_` + alnum + `{30}_` + alnum + `{6}`, weak: true, checksum: matrixAuthSum},
-	{kind: "nats-seed", shapes: `S(U|A|O)A[A-P][A-Z2-7]{54}`, weak: true, checksum: natsSum},
+	{kind: "matrix-token", shapes: `m(at|ar|ct|cr)_` + alnum + `{30}_` + alnum + `{6}`, weak: true},
+	{kind: "nats-seed", shapes: `S(U|A|O)A[A-P][A-Z2-7]{54}`, weak: true},
 	{kind: "facebook-token", shapes: `EAA[B-Za-z]` + alnum + `{90,}`, weak: true, confirm: notInBase64},
 	{kind: "x-bearer-token", shapes: `AAAAAAAAAAAAAAAAAAAAA[B-Za-z][0-9A-Za-z%]{78,100}`, weak: true, confirm: hasEscapedPadding},
 	{kind: "twilio-key", shapes: `SK` + hex + `{32}`, weak: true},
@@ -172,7 +174,7 @@ var formats = []format{
 	// Data and monitoring
 	{kind: "databricks-token", shapes: `dapi` + hex + `{32}(-\d|)`},
 	{kind: "planetscale-token", shapes: `pscale_(tkn|pw|oauth)_(` + url64 + `{43}|` + url64 + `{32,})`},
-	{kind: "supabase-key", shapes: `(sbp_(oauth_|)[0-9a-z]{40}|sb_secret_` + url64 + `{31})`, checksum: supabaseSum},
+	{kind: "supabase-key", shapes: `(sbp_(oauth_|)[0-9a-z]{40}|sb_secret_` + url64 + `{31})`},
 	{kind: "neon-key", shapes: `napi_` + alnum + `{64}`},
 	{kind: "aiven-password", shapes: `AVNS_(` + url64 + `{19}|` + url64 + `{15,})`},
 	{kind: "grafana-token", shapes: `(glsa_` + alnum + `{32}_` + hex + `{8}|glc_` + std64 + `{32,}` + pad + `|eyJrIjoi` + alnum + `{60,}` + pad + `)`, checksum: grafanaSum},

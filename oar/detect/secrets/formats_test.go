@@ -14,7 +14,7 @@ import (
 
 // sample returns a random token of a shape, each run at its shortest but not under 12.
 func sample(pattern string) string {
-	s := parseShape(pattern, setPool{})
+	s := parseShape(pattern)
 	token := s.prefix
 	for _, p := range s.parts {
 		var alphabet []byte

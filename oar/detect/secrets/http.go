@@ -7,6 +7,9 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
 )
 
+// maxEncoded is the length of the longest credentials in base64 that are read.
+const maxEncoded = 256
+
 var (
 	token68 = scan.NewSet("0-9A-Za-z._~+/|-") // RFC 9110 §11.2, and Laravel's "|"
 	padding = scan.NewSet("=")
@@ -15,7 +18,8 @@ var (
 	authorityByte = scan.NewSet("!#-&(-.0-;=?-[]-_a-~\x80-\xff")
 	userByte      = scan.NewSet("0-9A-Za-z._~%+@$!{}\x80-\xff-")
 	printable     = scan.NewSet(" -~")
-	afterPort     = scan.NewSet("?#,;|)]")
+	// afterPort holds the bytes that show the digits after a colon to be a port.
+	afterPort = scan.NewSet("?#,;|)]")
 )
 
 // credentialsAt reports the credentials that follow an authentication scheme's name.
@@ -36,7 +40,7 @@ func isBearerToken(token []byte) bool {
 
 // isBasicCredentials accepts the base64 of user:password (RFC 7617), but not that RFC's example.
 func isBasicCredentials(encoded []byte) bool {
-	var buffer [longRun]byte
+	var buffer [maxEncoded]byte
 	if len(encoded) < 8 || len(encoded) > len(buffer) {
 		return false
 	}
@@ -48,7 +52,7 @@ func isBasicCredentials(encoded []byte) bool {
 	return err == nil && found && printable.All(buffer[:n]) && isPassword(password) && string(user) != "Aladdin"
 }
 
-// isPassword judges text that can be nothing but a password or its placeholder.
+// isPassword tells a password from a placeholder, where nothing else can stand.
 func isPassword(password []byte) bool { return len(password) >= 3 && !isPlaceholder(password) }
 
 // urlPasswords reports the password of each scheme://user:password@host, and of
@@ -63,7 +67,8 @@ func (s *search) urlPasswords() {
 		start := authorityByte.SkipBack(text, end+n, end)
 		end = authorityByte.Skip(text, end+n, len(text))
 		authority := text[start:end]
-		at, colon := bytes.LastIndexByte(authority, '@'), bytes.IndexByte(authority, ':')
+		at := bytes.LastIndexByte(authority, '@')
+		colon := bytes.IndexByte(authority, ':')
 		if colon < 0 || colon > at || at+1 == len(authority) {
 			s.encodedPasswordBefore(start + at)
 			continue
@@ -80,7 +85,7 @@ func (s *search) urlPasswords() {
 // encodedPasswordBefore reports a base64 password that was pasted into a URL
 // with its slashes, given the offset of the "@".
 func (s *search) encodedPasswordBefore(at int) {
-	start := base64Byte.SkipBack(s.text, at, at-longRun)
+	start := base64Byte.SkipBack(s.text, at, at-maxEncoded)
 	if at-start < minKey || scan.Byte(s.text, start-1) != ':' {
 		return
 	}

@@ -2,68 +2,75 @@ package secrets
 
 import (
 	"sync"
+	"unicode/utf8"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
 )
 
 // The filter's buckets. Tokens fill all from firstTokenBucket up.
 const (
-	nameBucket = iota
+	keywordBucket = iota
 	phraseBucket
 	firstTokenBucket
 )
 
-// index says what to try at each hit of its filter.
+// index holds the filter that finds where a secret may be, and says which
+// vendors' rules to try at each of its hits.
 type index struct {
 	filter *scan.Filter
-	// rules gives, by the first two bytes of a hit, its place in lists, which
-	// hold rules in the order of formats.
-	rules [128][128]uint16
-	lists [][]*rule
+	// rules lists, in the order of formats, the rules that may match at each first two bytes.
+	rules [utf8.RuneSelf][utf8.RuneSelf][]*rule
 }
 
+// sharedIndex is built once, since options only choose which findings to report.
 var sharedIndex = sync.OnceValue(func() *index {
-	x := &index{filter: scan.NewFilter(), lists: make([][]*rule, 1)}
-	sets := setPool{}
-	for _, head := range nameHeads() {
-		x.filter.Add(nameBucket, head)
+	x := &index{filter: scan.NewFilter()}
+	for _, pattern := range keywordPatterns() {
+		x.filter.Add(keywordBucket, pattern)
 	}
 	for _, phrase := range []string{pemBegin, "-Lines", "Bearer", "bearer", "BEARER", "Basic"} {
-		x.filter.Add(phraseBucket, (&shape{prefix: phrase}).head(sets))
+		x.filter.Add(phraseBucket, (&shape{prefix: phrase}).pattern())
 	}
 	// A heading such as "API key" is in two words.
-	x.filter.Add(phraseBucket, [scan.Width]*scan.Set{scan.NewSet(" "), scan.NewSet("Kk"), scan.NewSet("Ee"), scan.NewSet("Yy"), fieldPadding})
+	x.filter.Add(phraseBucket, keywordPattern(" key", "", " \t\r\n,;|"))
 	for i := range formats {
-		for _, pattern := range expand(formats[i].shapes) {
-			r := &rule{format: &formats[i], shape: parseShape(pattern, sets)}
-			if r.format.lead != "" {
-				r.lead = new(parseShape(r.format.lead, sets))
+		f := &formats[i]
+		for _, spelling := range expand(f.shapes) {
+			r := &rule{format: f, shape: parseShape(spelling)}
+			if f.lead != "" {
+				r.lead = new(parseShape(f.lead))
 			}
-			x.add(r, r.head(sets))
+			x.add(r)
 		}
 	}
 	return x
 })
 
-func (x *index) add(r *rule, head [scan.Width]*scan.Set) {
-	// Prefixes of one length share a bucket, so that the wide classes which
-	// follow a short one do not blunt the long ones.
-	bucket := firstTokenBucket + min(max(len(r.prefix)-2, 0), 2)
-	if len(r.prefix) >= scan.Width {
-		// Dealt out by their third byte, the long ones combine into the fewest common words.
-		bucket = scan.Buckets - 1 - int(r.prefix[2])%3
-	}
-	x.filter.Add(bucket, head)
+func (x *index) add(r *rule) {
+	pattern := r.pattern()
+	x.filter.Add(bucketOf(r.prefix), pattern)
 	for first := range x.rules {
 		for second := range x.rules[first] {
-			if !head[0][first] || !head[1][second] {
-				continue
+			if pattern[0][first] && pattern[1][second] {
+				x.rules[first][second] = append(x.rules[first][second], r)
 			}
-			list := &x.rules[first][second]
-			if *list == 0 {
-				*list, x.lists = uint16(len(x.lists)), append(x.lists, nil)
-			}
-			x.lists[*list] = append(x.lists[*list], r)
 		}
 	}
+}
+
+// bucketOf chooses the bucket for a token's prefix. The filter also hits on
+// mixtures of the patterns in one bucket, so the choice decides how often it hits in vain.
+func bucketOf(prefix string) int {
+	if len(prefix) < scan.Width {
+		// A short prefix is followed by a wide class of bytes, which would mix with
+		// any longer prefix. So each length has a bucket of its own.
+		return firstTokenBucket + max(len(prefix)-2, 0)
+	}
+	// Spread by their third byte, the long prefixes mix into the fewest common words.
+	return scan.Buckets - 1 - int(prefix[2])%3
+}
+
+// rulesAt returns the rules that may match at an offset where the filter hit.
+func (x *index) rulesAt(text []byte, at int) []*rule {
+	return x.rules[text[at]%utf8.RuneSelf][text[at+1]%utf8.RuneSelf]
 }

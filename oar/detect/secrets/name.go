@@ -2,119 +2,149 @@ package secrets
 
 import (
 	"bytes"
-	"math/bits"
 	"slices"
 	"strings"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
 )
 
-// nameHeads returns the last four letters of the words that name a secret, in
-// either case, with the byte that may follow them.
-func nameHeads() (heads [][scan.Width]*scan.Set) {
-	for _, tail := range []string{"word", "sswd", "rase", "pass", "?pwd", "cret", "oken", "?key"} {
-		follows := "=: \t\n\"'>"
-		if slices.ContainsFunc(passwordWords, func(word string) bool { return strings.HasSuffix(word, tail) }) {
-			follows += "\r,;|`*" // as the heading of a column
-		}
-		for _, follows := range []string{follows, "_0-9"} {
-			head := [scan.Width]*scan.Set{4: scan.NewSet(follows)}
-			for i, letter := range strings.Split(tail, "") {
-				switch {
-				case letter == "?":
-					head[i] = scan.NewSet("A-Za-z_;-")
-				case follows == "_0-9":
-					head[i] = scan.NewSet(strings.ToUpper(letter))
-				default:
-					head[i] = scan.NewSet(letter + strings.ToUpper(letter))
-				}
-			}
-			heads = append(heads, head)
-		}
-	}
-	// These words name a secret only in a variable of the environment.
-	for _, tail := range []string{"SALT", "IALS", "AUTH", "_PAT", "?_PW"} {
-		head := [scan.Width]*scan.Set{4: scan.NewSet("=")}
-		for i, letter := range strings.Split(tail, "") {
-			head[i] = scan.NewSet(strings.Replace(letter, "?", "A-Z", 1))
-		}
-		heads = append(heads, head)
-	}
-	return heads
-}
+// A name such as DB_PASSWORD_PROD has a keyword, here PASSWORD, which says that
+// it holds a secret. It may have a suffix after the keyword.
 
-// nameKind says what sort of secret a name promises.
+// nameKind says what sort of secret a name holds.
 type nameKind string
 
 const (
-	noSecret     nameKind = ""
-	passwordName nameKind = "password" // chosen by a person
-	keyName      nameKind = "key"      // made by a machine
-	vagueName    nameKind = "vague"    // SOMETHING_KEY, which may be a key of a map
+	noSecret nameKind = ""
+	// passwordName holds a secret that a person chose.
+	passwordName nameKind = "password"
+	// keyName holds a secret that a machine made.
+	keyName nameKind = "key"
+	// vagueName may hold a secret, but SOMETHING_KEY can also be the key of a map.
+	vagueName nameKind = "vague"
 )
 
 var (
 	passwordWords   = []string{"password", "passwd", "passphrase"}
 	passwordEndings = slices.Concat(passwordWords, []string{"_pass", "dbpass", "_pwd", "_pw"})
-	vagueEndings    = []string{"_key", "salt", "credentials", "_auth", "_pat"}
-	keyEndings      = []string{
-		"secret", "apikey", "secretkey", "accesskey", "privatekey", "accountkey", "masterkey", "authkey", "appkey",
-		"signingkey", "encryptionkey", "licensekey", "subscriptionkey", "accesstoken", "authtoken", "apitoken",
-		"refreshtoken", "bottoken", "privatetoken", "secrettoken", "sessiontoken", "securitytoken", "bearertoken", "vaulttoken",
-	}
-	publicWords = []string{"public", "publishable", "anon", "csrf", "xsrf", "sitekey", "pagetoken", "nexttoken"}
-	// A name that goes on like this, or with a digit, is one of several for the same secret.
-	stageSuffixes = []string{"_PROD", "_PRODUCTION", "_LIVE", "_STAGING", "_DEV", "_TEST", "_OLD", "_NEW"}
-	// A name that goes on like this describes a secret and does not hold it.
-	descriptiveSuffixes = []string{"_ID", "_FILE", "_PATH", "_NAME", "_URL", "_URI", "_ARN", "_HASH", "_ADDRESS", "_SHA", "_FINGERPRINT"}
+	// vagueEndings count only in capitals.
+	vagueEndings = []string{"_key", "salt", "credentials", "_auth", "_pat"}
+	// keyEndings are compared with a name's letters, so that api_key and apiKey both match.
+	keyEndings = strings.Fields(`secret apikey secretkey accesskey privatekey accountkey masterkey authkey appkey signingkey encryptionkey
+		licensekey subscriptionkey accesstoken authtoken apitoken refreshtoken bottoken privatetoken secrettoken sessiontoken
+		securitytoken bearertoken vaulttoken`)
+	// publicWords make a name that of a value which pages publish on purpose.
+	publicWords = strings.Fields("public publishable anon anonymous csrf xsrf sitekey pagetoken nexttoken")
+	// stageSuffixes tell several secrets of the same kind apart.
+	stageSuffixes = strings.Fields("_PROD _PRODUCTION _LIVE _STAGING _DEV _TEST _OLD _NEW")
+	// descriptiveWords, in a suffix, show that the name describes a secret and does not hold it.
+	descriptiveWords = strings.Fields(`id ids identifier file files filename filepath path paths name names url urls uri uris arn arns
+		hash hashed hashes hasher hashers address sha fingerprint`)
 )
 
-// isStage reports whether what follows a name's telling word leaves its meaning as it is.
+// keywordPatterns returns the patterns by which the filter notices a keyword:
+// its last four characters, and a byte that may follow it.
+func keywordPatterns() []scan.Pattern {
+	const (
+		beforeValue  = "=: \t\n\"'>"
+		afterHeading = "\r,;|`*"
+		beforeSuffix = "_0-9"
+	)
+	var patterns []scan.Pattern
+	for _, tail := range []string{"word", "sswd", "rase", "pass", "?pwd", "cret", "oken", "?key"} {
+		next := beforeValue
+		if slices.ContainsFunc(passwordWords, func(word string) bool { return strings.HasSuffix(word, tail) }) {
+			next += afterHeading
+		}
+		const wildcard = "A-Za-z_;-"
+		patterns = append(patterns, keywordPattern(tail, wildcard, next), keywordPattern(strings.ToUpper(tail), wildcard, beforeSuffix))
+	}
+	// These keywords name a secret only in a variable of the environment.
+	for _, tail := range []string{"SALT", "IALS", "AUTH", "_PAT", "?_PW"} {
+		patterns = append(patterns, keywordPattern(tail, "A-Z", "="))
+	}
+	return patterns
+}
+
+// keywordPattern returns the pattern for four characters and one of the next
+// bytes. A lower-case letter matches either case, and "?" any byte of wildcard.
+func keywordPattern(tail, wildcard, next string) scan.Pattern {
+	pattern := scan.Pattern{scan.Width - 1: scan.NewSet(next)}
+	for i, character := range strings.Split(tail, "") {
+		members := character + strings.ToUpper(character)
+		if character == "?" {
+			members = wildcard
+		}
+		pattern[i] = scan.NewSet(members)
+	}
+	return pattern
+}
+
+// isStage reports whether a suffix, which may be empty, leaves the meaning of a name as it is.
 func isStage(suffix []byte) bool {
-	return scan.Digit.All(bytes.TrimPrefix(suffix, []byte("_"))) || slices.ContainsFunc(stageSuffixes, func(stage string) bool { return string(suffix) == stage })
+	return scan.Digit.All(bytes.TrimPrefix(suffix, []byte("_"))) || slices.Contains(stageSuffixes, string(suffix))
 }
 
-func endsIn(text []byte) func(ending string) bool {
-	return func(ending string) bool { return scan.HasFoldAt(text, len(text)-len(ending), ending) }
-}
-
-// classify reads a name up to its telling word, and the suffix after that. A harmless word in it makes it no secret's.
-func classify(name, suffix []byte, shouted bool, harmless []string) nameKind {
+// classify returns what a name holds, given the name up to the end of its
+// keyword. A name that has one of the harmless words holds no secret.
+func classify(name []byte, inCapitals bool, harmless []string) nameKind {
 	var buffer [maxName]byte
 	letters := buffer[:0]
-	var wordStarts uint64
-	for i, b := range name {
-		if !scan.Letter.At(name, i-1) || scan.Upper[b] && scan.Lower[name[i-1]] {
-			wordStarts |= 1 << len(letters)
-		}
+	for _, b := range name {
 		if scan.Alnum[b] {
-			letters = append(letters, scan.ToLower(b))
+			letters = append(letters, b)
 		}
-	}
-	// A word of up to three letters must also end where one of the name's does: "use" is not in "user".
-	hasWord := func(word string) bool {
-		for starts := wordStarts; starts != 0; starts &= starts - 1 {
-			at := bits.TrailingZeros64(starts)
-			if at < len(letters) && letters[at] == word[0] && scan.HasAt(letters, at, word) && (len(word) > 3 || wordStarts>>(at+len(word))&1 != 0) {
-				return true
-			}
-		}
-		return false
 	}
 	var kind nameKind
 	switch {
-	case slices.ContainsFunc(passwordEndings, endsIn(name)), string(name) == "Pwd":
+	case endsWithOneOf(name, passwordEndings...), string(name) == "Pwd":
 		kind = passwordName
-	case slices.ContainsFunc(keyEndings, endsIn(letters)), shouted && endsIn(letters)("token"):
+	case endsWithOneOf(letters, keyEndings...), inCapitals && endsWithOneOf(letters, "token"):
 		kind = keyName
-	case shouted && (slices.ContainsFunc(vagueEndings, endsIn(name)) || string(name) == "PASS"):
+	case inCapitals && (endsWithOneOf(name, vagueEndings...) || string(name) == "PASS"):
 		kind = vagueName
 	default:
 		return noSecret
 	}
-	if slices.ContainsFunc(harmless, hasWord) ||
-		slices.ContainsFunc(descriptiveSuffixes, func(word string) bool { return bytes.Contains(suffix, []byte(word)) }) {
+	if hasHarmlessWord(name, harmless) {
 		return noSecret
 	}
 	return kind
+}
+
+// hasHarmlessWord reports whether a name has a word of a list: PUBLIC_KEY has
+// "public", and PUBLICATION_KEY has not.
+func hasHarmlessWord(name []byte, harmless []string) bool {
+	for start := range words(name) {
+		for _, word := range harmless {
+			if end := skipSpelling(name, start, word); end >= 0 && mayFollowWord(name[end:wordEnd(name, end)], word) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// skipSpelling returns the end of a word that is spelled at an offset, in any
+// case and with any punctuation between its letters, or else -1.
+func skipSpelling(name []byte, at int, word string) int {
+	for i := range len(word) {
+		for at < len(name) && !scan.Alnum[name[at]] {
+			at++
+		}
+		if scan.ToLower(scan.Byte(name, at)) != word[i] {
+			return -1
+		}
+		at++
+	}
+	return at
+}
+
+// mayFollowWord reports whether the letters after a word leave it the same word,
+// as in "changed" and "csrftoken". A short word takes none, since "use" is not in "user".
+func mayFollowWord(rest []byte, word string) bool {
+	if len(word) <= len("use") {
+		return len(rest) == 0
+	}
+	return isOneOf(rest, []string{"s", "d", "ed", "ing"}) || isMadeOf(rest, placeholderWords)
 }

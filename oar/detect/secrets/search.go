@@ -13,22 +13,25 @@ type search struct {
 	// tokens and others are kept apart so that a vendor's type wins over
 	// "assignment" when both cover the same text.
 	tokens, others detect.Collector
-	// No token, name, key block or table starts before these offsets. They keep the
-	// pass linear, because no long stretch is read twice.
-	nextToken, nextName, nextPhrase, nextTable int
-	// sawName is set once a line could be a key or a heading that labels a secret.
-	sawName bool
-	// spent remembers the rules that failed after reading a long run: they
-	// would fail in the same way from any later start within it.
-	spent map[*rule]int
+	// The filter's hits before these offsets are ignored, because that text has
+	// been read already. This keeps the time linear.
+	nextToken, nextName, nextPhrase int
+	// failedUntil holds the rules that failed after reading a long run, with the
+	// end of the run. They would fail again from any later start within it.
+	failedUntil map[*rule]int
+	// sawFieldName is set once a line could be a key or a heading that labels a secret.
+	sawFieldName bool
+	// delimiters lists those that stand beside a keyword, as in a table's headings.
+	delimiters []byte
 }
 
+// find runs the filter over the text once, and looks closer at each of its hits.
 func (d *Detector) find(content *detect.Content) (detect.Findings, error) {
-	s := search{Detector: d, content: content, text: content.Text, tokens: content.Collector(), others: content.Collector()}
+	s := search{Detector: d, content: content, text: content.Text}
 	d.index.filter.Each(s.text, func(at, bucket int) {
 		switch {
-		case bucket == nameBucket && at >= s.nextName:
-			s.nameAt(at + scan.Width - 1)
+		case bucket == keywordBucket && at >= s.nextName:
+			s.keywordAt(at + scan.Width - 1)
 		case bucket == phraseBucket && at >= s.nextPhrase:
 			s.phraseAt(at)
 		case bucket >= firstTokenBucket && at >= s.nextToken:
@@ -41,6 +44,7 @@ func (d *Detector) find(content *detect.Content) (detect.Findings, error) {
 	return s.tokens.Findings()
 }
 
+// phraseAt reports the secret that one of the index's fixed phrases announces.
 func (s *search) phraseAt(at int) {
 	switch {
 	case scan.HasAt(s.text, at, pemBegin):
@@ -52,7 +56,10 @@ func (s *search) phraseAt(at int) {
 	case scan.HasAt(s.text, at, "Basic "):
 		s.credentialsAt(at+len("Basic "), basicAuth, isBasicCredentials)
 	case scan.HasFoldAt(s.text, at, " key"):
-		s.lineAt(at + len(" key"))
+		s.noteFieldName(at + len(" key"))
+		if scan.HasFoldAt(s.text, at-len("api"), "api") {
+			s.noteHeading(at + len(" key"))
+		}
 	}
 }
 

@@ -69,7 +69,8 @@ func (*Detector) Profiles() []detect.Profile { return []detect.Profile{detect.Se
 // Repeatable implements [detect.Detector].
 func (*Detector) Repeatable() bool { return true }
 
-// Detect implements [detect.Detector]. Its spans do not overlap, and it fails only past [detect.MaxSpans].
+// Detect implements [detect.Detector]. Its spans do not overlap. It fails only
+// with [detect.ErrTooManySpans].
 func (d *Detector) Detect(_ context.Context, content *detect.Content) (detect.Findings, error) {
 	return d.find(content)
 }

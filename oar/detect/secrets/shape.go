@@ -3,6 +3,7 @@ package secrets
 import (
 	"math"
 	"regexp/syntax"
+	"slices"
 	"strings"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
@@ -18,6 +19,7 @@ type shape struct {
 	parts  []part
 }
 
+// part is a run of min to max bytes from one set.
 type part struct {
 	bytes    *scan.Set
 	min, max int
@@ -30,8 +32,9 @@ func expand(pattern string) []string {
 		return []string{pattern}
 	}
 	var choices, spellings []string
-	depth, from, i := 0, open+1, open
-	for ; i == open || depth > 0; i++ {
+	from := open + 1
+	i := from
+	for depth := 1; depth > 0; i++ {
 		switch pattern[i] {
 		case '(':
 			depth++
@@ -39,7 +42,8 @@ func expand(pattern string) []string {
 			depth--
 		}
 		if depth == 0 || depth == 1 && pattern[i] == '|' {
-			choices, from = append(choices, pattern[from:i]), i+1
+			choices = append(choices, pattern[from:i])
+			from = i + 1
 		}
 	}
 	for _, choice := range choices {
@@ -48,25 +52,20 @@ func expand(pattern string) []string {
 	return spellings
 }
 
-// setPool lets equal sets share their memory, and so their cache lines.
-type setPool map[scan.Set]*scan.Set
-
-func (p setPool) of(ranges ...rune) *scan.Set {
+// setOf returns the set of the bytes in some ranges, each given by its first and its last member.
+func setOf(ranges ...rune) *scan.Set {
 	var set scan.Set
 	for i := 0; i < len(ranges); i += 2 {
 		for r := ranges[i]; r <= min(ranges[i+1], 0xff); r++ {
 			set[r] = true
 		}
 	}
-	if p[set] == nil {
-		p[set] = &set
-	}
-	return p[set]
+	return &set
 }
 
 // parseShape reads literals, classes and counted classes in the syntax of
 // package regexp. It panics on anything else, since shapes are constants.
-func parseShape(pattern string, sets setPool) shape {
+func parseShape(pattern string) shape {
 	tree, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
 		panic(err)
@@ -79,32 +78,33 @@ func parseShape(pattern string, sets setPool) shape {
 	for _, node := range nodes {
 		least, most := 1, 1
 		if node.Op == syntax.OpRepeat {
-			least, most, node = node.Min, node.Max, node.Sub[0]
+			least, most = node.Min, node.Max
+			node = node.Sub[0]
 		}
 		if most < 0 {
 			most = unbounded
 		}
 		switch {
 		case node.Op == syntax.OpCharClass:
-			s.parts = append(s.parts, part{sets.of(node.Rune...), least, most})
+			s.parts = append(s.parts, part{setOf(node.Rune...), least, most})
 		case node.Op != syntax.OpLiteral || node.Flags&syntax.FoldCase != 0:
 			panic("secrets: unsupported shape " + pattern)
 		case s.parts == nil:
 			s.prefix += string(node.Rune)
 		default:
 			for _, r := range node.Rune {
-				s.parts = append(s.parts, part{sets.of(r, r), least, most})
+				s.parts = append(s.parts, part{setOf(r, r), least, most})
 			}
 		}
 	}
 	return s
 }
 
-// head returns the bytes that may stand at each of the shape's first positions.
-func (s *shape) head(sets setPool) (head [scan.Width]*scan.Set) {
+// pattern returns the bytes that may stand at each of the shape's first positions.
+func (s *shape) pattern() scan.Pattern {
 	var positions []*scan.Set
 	for _, r := range s.prefix {
-		positions = append(positions, sets.of(r, r))
+		positions = append(positions, setOf(r, r))
 	}
 	for _, p := range s.parts {
 		for range min(p.min, scan.Width) {
@@ -115,10 +115,9 @@ func (s *shape) head(sets setPool) (head [scan.Width]*scan.Set) {
 		}
 	}
 	for len(positions) < scan.Width {
-		positions = append(positions, sets.of(0, 0xff))
+		positions = append(positions, setOf(0, 0xff))
 	}
-	copy(head[:], positions)
-	return head
+	return scan.Pattern(positions)
 }
 
 // match returns where the shape that starts at an offset ends, or -1. reach is
@@ -140,16 +139,18 @@ func (s *shape) match(text []byte, at int) (end, reach int) {
 
 // matchBack returns where the shape that ends at an offset starts, or -1.
 func (s *shape) matchBack(text []byte, end int) int {
-	for i := len(s.parts) - 1; i >= 0; i-- {
-		p, to := s.parts[i], end
-		if end = p.bytes.SkipBack(text, to, to-p.max); to-end < p.min {
+	for _, p := range slices.Backward(s.parts) {
+		start := p.bytes.SkipBack(text, end, end-p.max)
+		if end-start < p.min {
 			return -1
 		}
+		end = start
 	}
-	if end -= len(s.prefix); !scan.HasAt(text, end, s.prefix) {
+	start := end - len(s.prefix)
+	if !scan.HasAt(text, start, s.prefix) {
 		return -1
 	}
-	return end
+	return start
 }
 
 // fixed reports whether the shape's last run has one length.

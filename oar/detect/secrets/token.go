@@ -18,70 +18,86 @@ type rule struct {
 const (
 	// longRun is the length from which a failed match is worth remembering.
 	longRun = 256
-	// A prefix this long does not occur by chance, even inside encoded data.
+	// unmistakablePrefix is the length of a prefix that does not occur by chance, even inside encoded data.
 	unmistakablePrefix = 6
-	// A prefix this long does not occur by chance with an exact length after it.
+	// distinctPrefix is the length of one that does not occur by chance with an exact length after it.
 	distinctPrefix = 4
 )
 
 // tokenAt reports the first format that matches at an offset.
 func (s *search) tokenAt(at int) {
-	for _, r := range s.index.lists[s.index.rules[s.text[at]&0x7f][s.text[at+1]&0x7f]] {
-		if !scan.HasAt(s.text, at, r.prefix) || s.spent != nil && at < s.spent[r] {
+	for _, r := range s.index.rulesAt(s.text, at) {
+		if !scan.HasAt(s.text, at, r.prefix) || at < s.failedUntil[r] {
 			continue
 		}
-		start, end, reach := s.try(r, at)
-		if end > 0 && s.wanted[r.format.kind] {
-			s.tokens.Add(scan.Span(start, end, r.format.kind))
-			s.nextToken = end
+		a := s.try(r, at)
+		if a.found && s.wanted[r.format.kind] {
+			s.tokens.Add(scan.Span(a.start, a.end, r.format.kind))
+			s.nextToken = a.end
 			return
 		}
-		if reach-at > longRun {
-			if s.spent == nil {
-				s.spent = map[*rule]int{}
+		if a.reach-at > longRun {
+			if s.failedUntil == nil {
+				s.failedUntil = map[*rule]int{}
 			}
-			s.spent[r] = reach
+			s.failedUntil[r] = a.reach
 		}
 	}
 }
 
-// try returns the token that a rule finds at an offset, with an end of -1 when
-// there is none, and how far the attempt read.
-func (s *search) try(r *rule, at int) (start, end, reach int) {
-	start = at
-	if r.lead != nil {
-		if start = r.lead.matchBack(s.text, at); start < 0 {
-			return 0, -1, 0
-		}
-	}
-	apart := scan.StartsWord(s.content, start)
-	buried := !apart && (r.format.weak || r.lead == nil && len(r.prefix) < distinctPrefix)
-	if buried && r.format.checksum == nil {
-		return 0, -1, 0
-	}
-	if end, reach = r.match(s.text, at); end < 0 {
-		return 0, -1, reach
-	}
-	if token := s.text[start:end]; r.format.checksum != nil && r.format.checksum(token) && !isExample(token) && !isFiller(token) {
-		return start, end, reach
-	}
-	whole := s.tokenEnd(r, end)
-	reach = max(reach, whole)
-	exact := whole == end
-	random := s.text[at+len(r.prefix) : whole]
-	if at-start > len(random) {
-		random = s.text[start:at] // what follows Azure's marks is mostly padding
-	}
-	switch {
-	case buried, r.format.weak && (!exact || !scan.EndsWord(s.content, end)):
-	case !apart && r.lead == nil && len(r.prefix) < unmistakablePrefix && (!exact || !r.fixed()):
-	case isExample(s.text[start:whole]), isPlaceholderToken(random, r.format.weak):
-	case r.format.confirm != nil && !r.format.confirm(s.text, start, whole):
-	default:
-		return start, whole, reach
-	}
-	return 0, -1, reach
+// attempt is the result of trying one rule at one offset.
+type attempt struct {
+	// found is set when [start, end) is a token.
+	found      bool
+	start, end int
+	// reach is the offset up to which the attempt read a run of unbounded length.
+	reach int
 }
+
+// try looks for the token of a rule whose prefix is at an offset.
+func (s *search) try(r *rule, at int) attempt {
+	f := r.format
+	start := at
+	if r.lead != nil {
+		start = r.lead.matchBack(s.text, at)
+	}
+	if start < 0 {
+		return attempt{}
+	}
+	insideWord := !scan.StartsWord(s.content, start)
+	needsChecksum := insideWord && (f.weak || r.hasPrefixUnder(distinctPrefix))
+	if needsChecksum && f.checksum == nil {
+		return attempt{}
+	}
+	shapeEnd, reach := r.match(s.text, at)
+	if shapeEnd < 0 {
+		return attempt{reach: reach}
+	}
+	if token := s.text[start:shapeEnd]; f.checksum != nil && f.checksum(token) && !isExample(token) && !isFiller(token) {
+		return attempt{found: true, start: start, end: shapeEnd, reach: reach}
+	}
+
+	end := s.tokenEnd(r, shapeEnd)
+	exact := end == shapeEnd
+	random := s.text[at+len(r.prefix) : end]
+	if at-start > len(random) {
+		// In Azure's keys, the random part comes before the prefix.
+		random = s.text[start:at]
+	}
+	a := attempt{start: start, end: end, reach: max(reach, end)}
+	switch {
+	case needsChecksum:
+	case f.weak && (!exact || !scan.EndsWord(s.content, end)):
+	case insideWord && r.hasPrefixUnder(unmistakablePrefix) && (!exact || !r.fixed()):
+	case isExample(s.text[start:end]), isPlaceholderToken(random, f.weak):
+	default:
+		a.found = f.confirm == nil || f.confirm(s.text, start, end)
+	}
+	return a
+}
+
+// hasPrefixUnder reports whether fewer than n fixed bytes, and no lead, mark the rule's tokens.
+func (r *rule) hasPrefixUnder(n int) bool { return r.lead == nil && len(r.prefix) < n }
 
 // tokenEnd returns where a token ends whose shape is complete at end. If more
 // of its alphabet follows, the vendor may have lengthened it, so all of that is
@@ -94,6 +110,7 @@ func (s *search) tokenEnd(r *rule, end int) int {
 	if r.format.weak {
 		return last.bytes.Skip(s.text, end, end+1)
 	}
+	// Lower-case letters after a token of capitals and digits are the next word.
 	if last.bytes['a'] {
 		end = last.bytes.Skip(s.text, end, len(s.text))
 	}
@@ -107,7 +124,7 @@ func notBrowserKey(text []byte, start, end int) bool {
 	line := text[max(0, start-nearby):start]
 	url := line[bytes.LastIndexAny(line, " \n\"'")+1:]
 	after := text[end:min(len(text), end+nearby)]
-	return !bytes.Contains(url, []byte("/maps")) && !bytes.Contains(after, []byte("authDomain")) && !bytes.Contains(line, []byte("authDomain"))
+	return !containsOneOf(url, "/maps") && !containsOneOf(after, "authDomain") && !containsOneOf(line, "authDomain")
 }
 
 // notInBase64 rejects a stretch of encoded data that lies between two of its
@@ -118,6 +135,7 @@ func notInBase64(text []byte, start, end int) bool {
 		!bytes.Contains(text[start+4:end], []byte("AAA")) && !scan.Hex.All(text[start:end])
 }
 
+// hasEscapedPadding tells a bearer token of X, which has an escaped "=", from a run of zeros in base64.
 func hasEscapedPadding(text []byte, start, end int) bool {
 	return bytes.Contains(text[start:end], []byte("%3D"))
 }
@@ -127,9 +145,9 @@ func hasEscapedPadding(text []byte, start, end int) bool {
 func isPrivateJWT(text []byte, start, end int) bool {
 	header, rest, _ := bytes.Cut(text[start:end], []byte("."))
 	payload, _, _ := bytes.Cut(rest, []byte("."))
-	// What precedes a fault is decoded, and that is enough to judge by.
+	// After an error, the bytes before it have been decoded, and they are enough.
 	header, _ = base64.RawURLEncoding.AppendDecode(nil, header)
 	payload, _ = base64.RawURLEncoding.AppendDecode(nil, payload)
-	return bytes.Contains(header, []byte(`"alg"`)) && !bytes.Contains(payload, []byte(`"role":"anon"`)) &&
-		!bytes.HasSuffix(text[start:end], []byte("6yJV_adQssw5c")) && !bytes.HasSuffix(text[start:end], []byte("mwHN7H6SEpXp-QV30"))
+	isTutorial := containsOneOf(text[start:end], "6yJV_adQssw5c", "mwHN7H6SEpXp-QV30")
+	return containsOneOf(header, `"alg"`) && !containsOneOf(payload, `"role":"anon"`) && !isTutorial
 }

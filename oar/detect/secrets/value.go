@@ -3,104 +3,110 @@ package secrets
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
 )
 
-var publicPrefixes = []string{"pk_", "pk.", "phc_", "sb_publishable_", "AIza", "ssh-", "-----"}
+// These are the shortest values that count. Shorter ones are too often flags, numbers and words.
+const (
+	// minEnvPassword is for letters and digits on a line such as DB_PASSWORD=abc1.
+	minEnvPassword = 4
+	minPassword    = 6
+	// minLoosePassword is for a password where code and prose use the same form.
+	minLoosePassword = 8
+	minEnvKey        = 8
+	minKey           = 16
+)
 
-// isPublicKey recognises keys that are meant to be published, Datadog's "pub"
-// among them, and those that a format has already judged.
-func isPublicKey(value []byte) bool {
-	return slices.ContainsFunc(publicPrefixes, func(prefix string) bool { return scan.HasAt(value, 0, prefix) }) ||
-		scan.HasAt(value, 0, "pub") && scan.Hex.All(value[len("pub"):]) ||
-		scan.HasAt(value, 0, "eyJ") && bytes.Count(value, []byte(".")) == 2
+var (
+	// keyByte is what a key is made of.
+	keyByte  = scan.NewSet("0-9A-Za-z_+/=.~%:|-")
+	uuidByte = scan.NewSet("0-9A-Fa-f-")
+	symbol   = scan.NewSet("!@#$%^&*")
+
+	publicPrefixes = []string{"pk_", "pk.", "phc_", "sb_publishable_", "AIza", "ssh-", "-----"}
+)
+
+// isSecretValue reports whether a value can be the secret that a kind of name promises.
+func isSecretValue(value []byte, kind nameKind, form assignmentForm, quoted bool) bool {
+	if kind == passwordName {
+		return isPlausiblePassword(value, form, quoted) && !isPlaceholder(value)
+	}
+	return isPlausibleKey(value, kind, form) && !isPlaceholder(value) && !isPublicKey(value)
 }
 
-func isSecretValue(value []byte, kind nameKind, tie binding, quoted bool) bool {
-	if len(value) < minEnvPassword {
-		return false
-	}
-	spaced := bytes.IndexByte(value, ' ') >= 0
-	mixed := scan.Digit.Count(value) > 0 && scan.Letter.Count(value) > 0
-	var plausible bool
+func isPlausiblePassword(value []byte, form assignmentForm, quoted bool) bool {
 	switch {
 	case len(value) < minPassword:
-		plausible = tie == envLine && kind == passwordName && mixed
-	case tie == envLine && kind == keyName:
-		plausible = !spaced && len(value) >= minKey/2 && (scan.Letter.Count(value) > 0 || len(value) >= minKey)
-	case tie <= envWord && kind == passwordName:
-		plausible = mixed || !spaced || quoted && !bytes.ContainsAny(value, ".:?+,")
-	case tie <= envWord && kind == keyName:
-		plausible = !spaced && (mixed && len(value) >= minKey/2 || len(value) >= minKey && scan.Alnum.All(value) || looksRandom(value))
-	case kind == passwordName:
-		plausible = !spaced && len(value) >= minKey/2 && (looksRandom(value) || mixed && looksChosen(value, tie == setting && (quoted || scan.Digit.All(value[len(value)-2:]))))
-	default:
-		plausible = len(value) >= minKey && (keyByte.All(value) || tie == envLine && !spaced) && looksRandom(value) && !isNameOfSecret(value)
+		return len(value) >= minEnvPassword && form == envLine && hasLettersAndDigits(value)
+	case form == envLine || form == envWord:
+		isPhrase := quoted && !bytes.ContainsAny(value, ".:?+,")
+		return hasLettersAndDigits(value) || !hasSpace(value) || isPhrase
+	case len(value) < minLoosePassword || hasSpace(value):
+		return false
 	}
-	return plausible && !isPlaceholder(value) && (kind == passwordName || !isPublicKey(value))
+	isLiteral := form == setting && (quoted || scan.Digit.All(value[len(value)-2:]))
+	return looksRandom(value) || hasLettersAndDigits(value) && looksChosen(value, isLiteral)
+}
+
+func isPlausibleKey(value []byte, kind nameKind, form assignmentForm) bool {
+	long := len(value) >= minKey
+	switch {
+	case len(value) < minPassword || hasSpace(value):
+		return false
+	case kind == keyName && form == envLine:
+		return long || len(value) >= minEnvKey && scan.Letter.Count(value) > 0
+	case kind == keyName && form == envWord:
+		return len(value) >= minEnvKey && hasLettersAndDigits(value) || long && scan.Alnum.All(value) || looksRandom(value)
+	}
+	return long && (keyByte.All(value) || form == envLine) && looksRandom(value) && !isNameOfSecret(value)
+}
+
+func hasSpace(value []byte) bool { return bytes.IndexByte(value, ' ') >= 0 }
+
+func hasLettersAndDigits(value []byte) bool {
+	return scan.Digit.Count(value) > 0 && scan.Letter.Count(value) > 0
+}
+
+// isPublicKey recognises the keys that are meant to be published, and those
+// that a vendor's format has already accepted or refused, such as a JWT.
+func isPublicKey(value []byte) bool {
+	isDatadog := scan.HasAt(value, 0, "pub") && scan.Hex.All(value[len("pub"):])
+	isJWT := scan.HasAt(value, 0, "eyJ") && bytes.Count(value, []byte(".")) == 2
+	return isDatadog || isJWT || slices.ContainsFunc(publicPrefixes, func(prefix string) bool { return scan.HasAt(value, 0, prefix) })
 }
 
 // looksChosen reports whether letters and digits that are not random may be a
 // password, such as Summer2024!, and not a link or the id of a form field.
-func looksChosen(value []byte, literal bool) bool {
-	return bytes.IndexByte(value, '/') < 0 && (literal || symbol.Count(value) > 0 && value[0] != '#' && bytes.IndexByte(value, '.') < 0)
-}
-
-// isNameOfSecret recognises an identifier such as ed25519PrivateKey.
-func isNameOfSecret(value []byte) bool {
-	return nameByte.All(value) && slices.ContainsFunc([]string{"Key", "Password", "Secret", "Token"}, func(word string) bool {
-		return bytes.Contains(value, []byte(word)) && len(value) < len(word)*8
-	})
-}
-
-var pathByte = scan.NewSet("0-9A-Za-z_$.")
-
-// isCode reports whether an unquoted value is an expression, such as
-// env.PASSWORD, read(file), rsaPrivateKey2 or, in a minified script, !0,a:b.
-func isCode(value []byte, tie binding) bool {
-	n := pathByte.Skip(value, 0, len(value))
-	path := value[:n]
-	switch {
-	case n > 2 && !scan.Digit[value[0]] && !looksRandom(path) && (isCall(value[n:], tie) || bytes.Contains(path, []byte("env."))):
-		return true
-	case tie == envLine || tie == nextLine:
-		return false
-	case n == len(value) && tie == setting:
-		return isNameOfSecret(value) || bytes.IndexByte(value, '.') > 0 && !looksRandom(value)
-	}
-	return bytes.ContainsAny(value, ",{}[];") || bytes.ContainsAny(value, "()") && !looksRandom(value) ||
-		bytes.Contains(value, []byte("&&")) || bytes.Contains(value, []byte("||")) ||
-		bytes.IndexByte(path, '.') > 0 && !looksRandom(path) && !scan.Digit[value[0]]
-}
-
-// isCall reports whether what follows a name is an argument list or an index.
-// On a line of its own, a lone bracket is more likely part of a password.
-func isCall(rest []byte, tie binding) bool {
-	if len(rest) == 0 || rest[0] != '(' && rest[0] != '[' {
+func looksChosen(value []byte, isLiteral bool) bool {
+	if bytes.IndexByte(value, '/') >= 0 {
 		return false
 	}
-	return tie != envLine || quote.At(rest, 1) || strings.IndexByte(")],;", rest[len(rest)-1]) >= 0
+	return isLiteral || symbol.Count(value) > 0 && value[0] != '#' && bytes.IndexByte(value, '.') < 0
 }
-
-var (
-	uuidByte = scan.NewSet("0-9A-Fa-f-")
-	symbol   = scan.NewSet("!@#$%^&*")
-)
 
 // looksRandom reports whether value changes between digits, symbols, lower
 // case and upper case more often than words and identifiers do.
 func looksRandom(value []byte) bool {
 	changes := 0
 	for i := 1; i < len(value); i++ {
-		a, b := value[i-1], value[i]
-		if scan.Alnum[a] && (symbol[b] || scan.Alnum[b] && scan.Digit[a] != scan.Digit[b] || scan.Lower[a] && scan.Upper[b]) {
+		if changesClass(value[i-1], value[i]) {
 			changes++
 		}
 	}
-	if scan.Digit.Count(value) == 0 {
-		return changes >= 3 && scan.Upper.Count(value)*10 >= len(value)*3
+	switch {
+	case changes < 3:
+		return false
+	case scan.Digit.Count(value) == 0:
+		// An identifier in camel case also changes often, but has fewer capitals.
+		return scan.Upper.Count(value)*10 >= len(value)*3
 	}
-	return changes >= 3 && (changes*6 >= len(value) || len(value) >= 32 && uuidByte.All(value))
+	return changes*6 >= len(value) || len(value) >= 32 && uuidByte.All(value)
+}
+
+func changesClass(a, b byte) bool {
+	if !scan.Alnum[a] {
+		return false
+	}
+	return symbol[b] || scan.Alnum[b] && scan.Digit[a] != scan.Digit[b] || scan.Lower[a] && scan.Upper[b]
 }

@@ -11,6 +11,9 @@ const Width = 5
 // Buckets is how many groups of patterns a Filter tells apart.
 const Buckets = 8
 
+// Pattern holds the bytes that are allowed at each of its positions.
+type Pattern [Width]*Set
+
 // Filter finds where any of many patterns may start, in one pass. It is a
 // shift-or automaton over pairs of bytes, which tell far more patterns apart
 // than single bytes do. Patterns in one bucket share their bits, so a hit
@@ -30,8 +33,8 @@ func NewFilter() *Filter {
 	return f
 }
 
-// Add adds a pattern, given as the bytes allowed at each of its positions.
-func (f *Filter) Add(bucket int, pattern [Width]*Set) {
+// Add adds a pattern to a bucket.
+func (f *Filter) Add(bucket int, pattern Pattern) {
 	for k := range Width - 1 {
 		bit := uint32(1) << (8*(Width-2-k) + bucket)
 		for first, allowed := range pattern[k] {

@@ -47,6 +47,14 @@ func ToLower(b byte) byte {
 	return b
 }
 
+// AppendLower appends a text with its ASCII letters in lower case.
+func AppendLower(to, text []byte) []byte {
+	for _, b := range text {
+		to = append(to, ToLower(b))
+	}
+	return to
+}
+
 // StartsWord reports whether a word may start at offset i: after a seam, after
 // anything but a letter or digit, or after an escape that nobody undid.
 func StartsWord(c *detect.Content, i int) bool {
