@@ -12,9 +12,10 @@ func oarCapabilityCommand(load DetectorLoader) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			host, err := flags.host()
-			if err == nil {
-				_, err = cmd.OutOrStdout().Write(host.Capability().JSON())
+			if err != nil {
+				return err
 			}
+			_, err = cmd.OutOrStdout().Write(host.Capability().JSON())
 			return err
 		},
 	}

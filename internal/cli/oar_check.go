@@ -57,14 +57,24 @@ func oarCheckCommand(load DetectorLoader) *cobra.Command {
 func newRuleReport(rules *inspect.Rules, err error) ruleReport {
 	report := ruleReport{Valid: err == nil, Rules: []checkedRule{}, Warnings: []*oar.Error{}, Errors: []*oar.Error{}}
 	if err != nil {
-		faults := oar.Errors{{Message: err.Error()}}
-		errors.As(err, &faults)
+		faults, located := errors.AsType[oar.Errors](err)
+		if !located {
+			faults = oar.Errors{{Message: err.Error()}}
+		}
 		report.Errors = faults
 		return report
 	}
 	report.Warnings = append(report.Warnings, rules.Warnings...)
 	for _, r := range rules.Set.Rules() {
-		report.Rules = append(report.Rules, checkedRule{r.Name, r.File, r.Line, r.Anchor, r.Effect, r.Enforcement, r.Portability()})
+		report.Rules = append(report.Rules, checkedRule{
+			Rule:        r.Name,
+			File:        r.File,
+			Line:        r.Line,
+			Anchor:      r.Anchor,
+			Effect:      r.Effect,
+			Enforcement: r.Enforcement,
+			Portability: r.Portability(),
+		})
 	}
 	return report
 }

@@ -59,7 +59,12 @@ func newConformanceReport(outcomes []conformance.Outcome) conformanceReport {
 	for _, o := range outcomes {
 		counts[o.Status]++
 	}
-	return conformanceReport{counts[conformance.Passed], counts[conformance.Failed], counts[conformance.Skipped], outcomes}
+	return conformanceReport{
+		Passed:   counts[conformance.Passed],
+		Failed:   counts[conformance.Failed],
+		Skipped:  counts[conformance.Skipped],
+		Fixtures: outcomes,
+	}
 }
 
 func (r conformanceReport) write(out io.Writer, asJSON bool) error {

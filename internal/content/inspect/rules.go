@@ -81,8 +81,7 @@ func admit(rule *oar.Rule) error {
 
 // addHints adds to the engine's load errors what an operator of the gateway can do about them.
 func addHints(err error) error {
-	var faults oar.Errors
-	errors.As(err, &faults)
+	faults, _ := errors.AsType[oar.Errors](err)
 	for _, fault := range faults {
 		switch {
 		case fault.Field == "oar" && strings.Contains(fault.Message, "configuration document"):
