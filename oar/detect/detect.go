@@ -29,46 +29,41 @@ type Span struct {
 	Type string
 }
 
-// Content is the text that a consumer of a response would read. Hidden, Heading
-// and Fields may rebuild Text in place, so no goroutine may read it during their calls.
+// Content is the text that a consumer of a response would read. It never changes.
 type Content struct {
 	// Text is UTF-8 with the format's escapes undone. It may hold invalid
 	// bytes, each of which counts as one code point, and must not be changed.
 	Text []byte
-	// Seams is a bit set over the offsets of Text. Bit i is set where markup
-	// was removed between Text[i-1] and Text[i]: a word may end there, or run on.
+	// Seams is a bit set over the offsets of Text. Bit i is set where inline markup
+	// was removed between Text[i-1] and Text[i], so a word may or may not end there.
 	Seams []uint64
-	// Hidden lists, in order, the text that markup keeps from a person's
-	// sight, as spans of no type. It is nil for formats that cannot hide text.
+	// Hidden returns, in order, the text that markup keeps from a person's sight,
+	// as spans with no type. It is nil for formats that cannot hide text.
 	Hidden func() []Span
-	// Heading returns what the format calls the value at an offset: the heading
-	// of its column, or the name of its XML element or attribute. It is exact
-	// for a value that goes on for HeadingStep-1 bytes, and may be nil.
-	Heading func(offset int) string
 	// Fields finds values by what the format calls them. It may be nil.
 	Fields Fields
 }
 
-// Fields gives the exact extent of the values that a format labels: by an XML
-// element or attribute, the heading of a column, a JSON key or a name in a form.
-// Each typeOf returns a type for a name that is wanted, or else "". It must
-// neither keep the name nor use the Content.
+// Fields finds the values that a format labels with a name: an XML element or
+// attribute, the heading of a column, a JSON key or a name in a form. Each typeOf
+// returns a type for a name that the detector wants, and otherwise "". It must not
+// keep the name.
 type Fields interface {
-	// Find reads the body again, and returns the values of the wanted names with
-	// their types, in the body's order. A value may be padded with white space.
+	// Find returns the values of the wanted names with their types, ordered by
+	// Start. A value may be padded with white space. Each call reads the body again.
 	Find(typeOf func(name []byte) string) []Span
-	// Declares reports at little cost whether an XML name or a CSV heading may be
-	// wanted. Every other name ends a line of Text, so a detector that has seen
-	// none there either need not call Find.
+	// Declares reports, at little cost, whether an XML name or a CSV heading may be
+	// wanted. Every other name ends a line of Text, so a detector that has seen no
+	// wanted name there either need not call Find.
 	Declares(typeOf func(name []byte) string) bool
+	// HasColumns reports, at no cost, whether the body is CSV or XML, or holds an
+	// HTML table. In any other body, each name is on the line before its value.
+	HasColumns() bool
 	// StartsEntry reports whether a JSON key, a name in a form or a row of several
-	// columns begins at an offset, which the line before then does not label. The
-	// first call reads the body again.
+	// columns begins at an offset. The line before such an entry is not its label.
+	// The first call reads the body again.
 	StartsEntry(offset int) bool
 }
-
-// HeadingStep is the resolution, in bytes, of a Content's Heading.
-const HeadingStep = 8
 
 // SeamAt reports whether markup was removed just before Text[i].
 func (c *Content) SeamAt(i int) bool {

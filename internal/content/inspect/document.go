@@ -51,7 +51,7 @@ func (d *document) open() (*view.View, error) {
 	if d.view != nil || d.Err != nil {
 		return d.view, d.Err
 	}
-	v, err := view.Open(unlimited{}, d.Type, d.Data)
+	v, err := view.New(d.Type, d.Data)
 	if err != nil {
 		d.Err = fmt.Errorf("%w: %w", errUnreadable, err)
 		return nil, d.Err
@@ -59,12 +59,6 @@ func (d *document) open() (*view.View, error) {
 	d.view = v
 	return v, nil
 }
-
-// unlimited is a view.Account that never refuses. The filter has charged the budget for the body.
-type unlimited struct{}
-
-func (unlimited) Take(int) error { return nil }
-func (unlimited) Return(int)     {}
 
 // close releases the view.
 func (d *document) close() {

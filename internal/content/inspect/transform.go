@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
@@ -85,7 +84,7 @@ func (in *Inspection) splice(result *oar.Result) (view.Patch, error) {
 	for e := range plan.Edits() {
 		edits = append(edits, view.Edit{Start: e.Start, End: e.End, Text: e.Text(), Whole: e.Whole()})
 	}
-	patch, err := v.Splice(slices.Values(edits))
+	patch, err := v.Splice(edits)
 	if err != nil {
 		return view.Patch{}, fmt.Errorf("%w: %w", errUnspliced, err)
 	}

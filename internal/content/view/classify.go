@@ -34,5 +34,3 @@ func NeedsHead(contentType string) bool {
 
 // Classify is [media.Classify].
 func Classify(contentType string, head []byte) Type { return media.Classify(contentType, head) }
-
-func looksLikeJSON(b []byte) bool { return media.LooksLikeJSON(b) }

@@ -16,6 +16,9 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view/formats"
 )
 
 // secret is what the generated documents hide, in one spelling or another.
@@ -30,7 +33,7 @@ var attacks = []string{
 
 // A grammar makes documents of one format, and says what must survive an edit.
 type grammar struct {
-	format Format
+	format media.Format
 	// rules maps a symbol to its expansions. A symbol is one character of the
 	// Greek alphabet; a document is 'α'.
 	rules map[rune][]string
@@ -54,7 +57,7 @@ func (g grammar) expand(rng *rand.Rand, symbol rune, depth int) string {
 	return b.String()
 }
 
-var htmlGrammar = grammar{HTML, map[rune][]string{
+var htmlGrammar = grammar{media.HTML, map[rune][]string{
 	'α': {"<!DOCTYPE html>\n<head>\n <title>τ</title>\n <link κ>\n</head> <body>βββ</body>", "<body>ββ"},
 	'β': {"τ", "ββ", "βββ", "<p>τ</p>", "<div κ>β</div>", "<span κκ>τ</span>", "<b>zq</b>@xj<!--γ-->.kv", "<br/>", "<!--γ-->", "<?γ>",
 		"<img κ>", "<script>f('σ',\"σ\",`σ`)/*σ*/</script>", "<script><!--\nf('σ')//--></script>", "<style>a{content:'γ'}</style>",
@@ -95,7 +98,7 @@ func htmlShape(doc string) (string, bool) {
 	return b.String(), true
 }
 
-var xmlGrammar = grammar{XML, map[rune][]string{
+var xmlGrammar = grammar{media.XML, map[rune][]string{
 	'α': {`<?xml version="1.0"?><r>βββ</r>`, `<!DOCTYPE r [<!ENTITY e "γ"><!--γ-->]><r>β</r>`},
 	'β': {"τ", "ββ", "βββ", `<item a="τ" b='τ'>β</item>`, "<b>zq</b>@xj.kv", "<e/>", "<![CDATA[γ]]>", "<!--γ-->", "<?p γ?>",
 		"<d>&lt;b&gt;zq&lt;/b&gt;&amp;#64;xj.kv</d>", "<d><![CDATA[<p>τ</p>]]></d>", "<script>f('γ')</script>",
@@ -113,7 +116,7 @@ func xmlShape(doc string) (string, bool) {
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
-			if name := token.Name.Local; name != "name_1" && !strings.HasPrefix(name, editedPrefix) {
+			if name := token.Name.Local; name != "name_1" && !strings.HasPrefix(name, "x-") {
 				b.WriteString(name)
 			}
 			fmt.Fprint(&b, "<", len(token.Attr))
@@ -130,7 +133,7 @@ var jsonRules = map[rune][]string{
 	'σ': {secret, "σσ", "x", `zq\u0040xj.kv`, "zq&amp;#64;xj.kv", " mailto:zq%40xj.kv ", `\"`, `\\ `, `\n`, `\ud83d\ude00`, `<b>zq<\/b>@xj.kv`},
 }
 
-var jsonGrammar = grammar{JSON, jsonRules, jsonShape}
+var jsonGrammar = grammar{media.JSON, jsonRules, jsonShape}
 
 // jsonShape reduces each value to its brackets, with a dot for each scalar
 // that a parser keeps.
@@ -164,14 +167,14 @@ func jsonShape(doc string) (string, bool) {
 	return out, utf8.ValidString(doc)
 }
 
-var scriptGrammar = grammar{Script, map[rune][]string{
+var scriptGrammar = grammar{media.Script, map[rune][]string{
 	'α': {"βββ"},
 	'β': {"f(ε);", "ββ", "/*σ*/", "//σ\n", "if(x){β}", "x={k:ε,'σ':ε};"},
 	'ε': {"'σ'", `"σ"`, "`σ${ε}σ`", "/x'σ[/]/.test(ε)", "4111111111111111", "(8/2/ ε)", "[ε,ε]"},
 	'σ': {secret, "σσ", "x", `zq\x40xj.kv`, `zq\u{40}xj.kv`, `\\`, `\'`, "$", " *x", "x{"},
 }, nil}
 
-var cssGrammar = grammar{CSS, map[rune][]string{
+var cssGrammar = grammar{media.CSS, map[rune][]string{
 	'α': {"ββ"},
 	'β': {"a{content:'σ'}", "ββ", "/*σ*/", `a{b:url("σ")}`, "a{b:url(zq@xj.kv)}"},
 	'σ': {secret, "σσ", "x", `zq\40 xj.kv`, " *x"},
@@ -180,7 +183,7 @@ var cssGrammar = grammar{CSS, map[rune][]string{
 		strings.Count(doc, `"`), strings.Count(doc, ")")), !strings.Contains(doc, `\\`)
 }}
 
-var csvGrammar = grammar{CSV, map[rune][]string{
+var csvGrammar = grammar{media.CSV, map[rune][]string{
 	'α': {"a,b,c\r\nβ"},
 	'β': {"γ,γ,γ\r\n", "ββ"},
 	'γ': {"τ", `"τ"`, `"τ,""τ""` + "\nτ\"", ""},
@@ -197,7 +200,7 @@ var csvGrammar = grammar{CSV, map[rune][]string{
 	return out, err == nil
 }}
 
-var formGrammar = grammar{Form, map[rune][]string{
+var formGrammar = grammar{media.Form, map[rune][]string{
 	'α': {"k=τ", "α&α"},
 	'τ': {"zq%40xj.kv", "ττ", "+", "x"},
 }, func(doc string) (string, bool) {
@@ -205,7 +208,7 @@ var formGrammar = grammar{Form, map[rune][]string{
 	return fmt.Sprint(strings.Count(doc, "&"), strings.Count(doc, "=")), err == nil
 }}
 
-var eventGrammar = grammar{EventStream, map[rune][]string{
+var eventGrammar = grammar{media.EventStream, map[rune][]string{
 	'α': {"ββ\n"},
 	'β': {"data: τ\n", "ββ", "data:τ\r\n", "id: τ\n", "event:τ\n", ":τ\n", "τ\n", "data\n", "data: {\ndata: \"τ\":1}\n"},
 	'τ': {secret, "ττ", "x"},
@@ -219,7 +222,7 @@ var eventGrammar = grammar{EventStream, map[rune][]string{
 	return out, true
 }}
 
-var plainGrammar = grammar{Plain, map[rune][]string{'α': {secret, "αα", "é ", "\n"}}, nil}
+var plainGrammar = grammar{media.Plain, map[rune][]string{'α': {secret, "αα", "é ", "\n"}}, nil}
 
 // randomEdits covers random spans of text, on code point boundaries.
 func randomEdits(rng *rand.Rand, text []byte) []Edit {
@@ -241,16 +244,20 @@ func randomEdits(rng *rand.Rand, text []byte) []Edit {
 
 // edit returns doc after the edits that choose picks, or false if the view or
 // the splice refuses.
-func edit(t *testing.T, f Format, doc string, choose func(*View) []Edit) (string, bool) {
+func edit(t *testing.T, f media.Format, doc string, choose func(*View) []Edit) (string, bool) {
 	t.Helper()
 	body := []byte(doc)
-	v, err := Open(unlimited{}, Type{Format: f}, body)
+	v, err := New(media.Type{Format: f}, body)
 	if err != nil {
 		return "", false
 	}
 	defer v.Release()
-	if c := v.Content(); c.Heading != nil && len(c.Heading(0)) > maxHeading {
-		t.Fatalf("%q: heading %q", doc, c.Heading(0))
+	if fields := v.Content().Fields; fields != nil {
+		for _, r := range fields.Find(func([]byte) string { return "any" }) {
+			if r.End <= r.Start || int(r.End) > len(v.Content().Text) {
+				t.Fatalf("%q: field %v", doc, r)
+			}
+		}
 	}
 	if hidden := v.Content().Hidden; hidden != nil {
 		at := int32(0)
@@ -261,8 +268,8 @@ func edit(t *testing.T, f Format, doc string, choose func(*View) []Edit) (string
 			at = r.End
 		}
 	}
-	patch, err := v.Splice(slices.Values(choose(v)))
-	if errors.Is(err, errStructure) {
+	patch, err := v.Splice(choose(v))
+	if errors.Is(err, formats.ErrStructure) {
 		return "", false
 	} else if err != nil {
 		t.Fatalf("%q: %v", doc, err)
@@ -271,13 +278,10 @@ func edit(t *testing.T, f Format, doc string, choose func(*View) []Edit) (string
 }
 
 // checkAnyInput holds for every sequence of bytes.
-func checkAnyInput(t *testing.T, f Format, doc string, rng *rand.Rand) {
+func checkAnyInput(t *testing.T, f media.Format, doc string, rng *rand.Rand) {
 	t.Helper()
 	if out, ok := edit(t, f, doc, func(*View) []Edit { return nil }); ok && out != doc {
 		t.Fatalf("%q became %q with no edit", doc, out)
-	}
-	if rng.IntN(4) == 0 {
-		checkOverlayAgrees(t, f, doc, 4*margin+rng.IntN(2*margin))
 	}
 	edit(t, f, doc, func(v *View) []Edit {
 		checkBothRunsAgree(t, v)
@@ -294,25 +298,33 @@ func checkAnyInput(t *testing.T, f Format, doc string, rng *rand.Rand) {
 	}
 }
 
-// checkBothRunsAgree sends every piece the long way, and requires it to count
-// as much text as the quick way collected.
+// checkBothRunsAgree traces an edit on each byte of the text, which sends every piece
+// the long way. Those pieces must be the text that the first scan collected.
 func checkBothRunsAgree(t *testing.T, v *View) {
 	t.Helper()
-	s, n := v.scanner, len(v.Content().Text)
-	if s == nil || n == 0 || v.source.overwritten() {
+	text := v.Content().Text
+	var edits []Edit
+	for i, c := range text {
+		if c != '\n' {
+			edits = append(edits, Edit{Start: i, End: i + 1, Text: string([]byte{c})})
+		}
+	}
+	changes, _, err := v.document.Trace(edits, func(_ formats.Region, changes []formats.Change) ([]formats.Change, error) {
+		return changes, nil
+	})
+	if err != nil {
 		return
 	}
-	s.startDryRun()
-	for _, w := range []*stream{&s.main, &s.side} {
-		defer w.follow(slices.Values([]Edit{{End: n + 2}}), func(Edit) bool { return true })()
+	placed := 0
+	for _, c := range changes {
+		placed += len(c.Text)
+		// A byte that was not escaped must be the same in the source.
+		if source := v.document.Source[c.Start:c.End]; len(source) == 1 && source[0] != '+' && string(source) != c.Text {
+			t.Fatalf("%q: %q was traced to %q at %d", v.body, c.Text, source, c.Start)
+		}
 	}
-	s.rec = &recorder{account: v.account, encoder: v.source.encoder()}
-	s.document(v.format)
-	s.rec = nil
-	s.separate(&s.main)
-	s.separate(&s.side)
-	if s.main.n != v.mainLen || s.side.n != n+1 {
-		t.Fatalf("%q: counted %d and %d, collected %d and %d", v.source.body, s.main.n, s.side.n, v.mainLen, n+1)
+	if placed != len(edits) {
+		t.Fatalf("%q: %d of %d bytes were traced", v.body, placed, len(edits))
 	}
 }
 

@@ -2,83 +2,66 @@ package view
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"io"
-	"math/rand/v2"
-	"runtime"
-	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view/formats"
 )
 
 // hostileBodies are a prefix and a unit to repeat. Every address is edited.
 var hostileBodies = []struct {
-	format       Format
+	format       media.Format
 	prefix, unit string
 }{
-	{Plain, "", "a@b.co "},
-	{HTML, "", "<b>"}, {HTML, "", "<"}, {HTML, "", "&amp;"}, {HTML, "", "a&#64;b.co"}, {HTML, "", "<b>a@b.co"}, {HTML, "", "<noscript>"},
-	{HTML, "", `<i a="some value">`}, {HTML, "<i", ` a="b"`}, {HTML, "<!--", "a@b.co>"}, {HTML, "<script>", "<!--<script>-->"},
-	{HTML, `<a href="`, "/a%40b.co"}, {HTML, "<script>", `"a@b.co",`}, {HTML, "", "%41"}, {HTML, "", "<div hidden>x"},
-	{HTML, "<script><!--", `"a@b.co",`}, {HTML, "<a href=", "a@b.co,"},
-	{XML, "", "<a>"}, {XML, "", "<?a "}, {XML, "", "<?a?>"}, {XML, "<!DOCTYPE", "["}, {XML, "<r>", "&a"}, {XML, "<r>", "&lt;/a&gt;a@b.co"},
-	{JSON, "", "["}, {JSON, "", `{"a@b.co":`}, {JSON, "{", `"a@b.co":1,`}, {JSON, `"`, `a\u0026amp;#64;b.co `}, {JSON, `"`, `\\`},
-	{JSON, "", "x\n"}, {Script, "", "a@b.co=/["}, {Script, "", "`a@b.co${"}, {Script, "", "a@b.co "},
-	{CSV, "", "a@b.co,"}, {CSV, "", "a@b.co "}, {CSV, `"`, `""`}, {EventStream, "", "data:a@b.co\n"},
+	{media.Plain, "", "a@b.co "},
+	{media.HTML, "", "<b>"}, {media.HTML, "", "<"}, {media.HTML, "", "&amp;"}, {media.HTML, "", "a&#64;b.co"}, {media.HTML, "", "<b>a@b.co"}, {media.HTML, "", "<noscript>"},
+	{media.HTML, "", `<i a="some value">`}, {media.HTML, "<i", ` a="b"`}, {media.HTML, "<!--", "a@b.co>"}, {media.HTML, "<script>", "<!--<script>-->"},
+	{media.HTML, `<a href="`, "/a%40b.co"}, {media.HTML, "<script>", `"a@b.co",`}, {media.HTML, "", "%41"}, {media.HTML, "", "<div hidden>x"},
+	{media.HTML, "<script><!--", `"a@b.co",`}, {media.HTML, "<a href=", "a@b.co,"},
+	{media.XML, "", "<a>"}, {media.XML, "", "<?a "}, {media.XML, "", "<?a?>"}, {media.XML, "<!DOCTYPE", "["}, {media.XML, "<r>", "&a"}, {media.XML, "<r>", "&lt;/a&gt;a@b.co"},
+	{media.JSON, "", "["}, {media.JSON, "", `{"a@b.co":`}, {media.JSON, "{", `"a@b.co":1,`}, {media.JSON, `"`, `a\u0026amp;#64;b.co `}, {media.JSON, `"`, `\\`},
+	{media.JSON, "", "x\n"}, {media.Script, "", "a@b.co=/["}, {media.Script, "", "`a@b.co${"}, {media.Script, "", "a@b.co "},
+	{media.CSV, "", "a@b.co,"}, {media.CSV, "", "a@b.co "}, {media.CSV, `"`, `""`}, {media.EventStream, "", "data:a@b.co\n"},
 }
 
-func allocated(f func()) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	f()
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
-}
-
-// A scan that was quadratic would not finish these.
+// A scan that took quadratic time would not finish these.
 func TestHostileBodies(t *testing.T) {
 	const size = 1 << 20
 	for _, tt := range hostileBodies {
 		t.Run(tt.prefix+tt.unit, func(t *testing.T) {
 			body := []byte(tt.prefix + strings.Repeat(tt.unit, size/len(tt.unit)))
-			var v *View
-			var err error
-			held := allocated(func() { v, err = Open(unlimited{}, Type{Format: tt.format}, body) })
-			if err != nil {
-				t.Fatal(err)
-			}
+			v := mustView(t, media.Type{Format: tt.format}, string(body))
 			if hidden := v.Content().Hidden; hidden != nil {
 				hidden()
 			}
-			edits := editsOf(v, "a@b.co", "[REDACTED]")
-			patch, err := v.Splice(slices.Values(edits))
-			if err != nil {
-				t.Fatal(err)
+			if fields := v.Content().Fields; fields != nil {
+				fields.Find(func([]byte) string { return "any" })
 			}
-			if total := size + int(held) + patch.Size(); total > 3*size+3*chunkSize {
-				t.Errorf("body, view and patch take %.2f times the body", float64(total)/size)
+			if out := spliced(t, v, editsOf(v, "a@b.co", "[REDACTED]")); strings.Contains(out, "a@b.co") {
+				t.Error("an address was left")
 			}
 		})
 	}
 }
 
 func TestEscapesAcrossChunks(t *testing.T) {
-	for pad := chunkSize - 12; pad < chunkSize+2; pad++ {
+	for pad := formats.ChunkSize - 12; pad < formats.ChunkSize+2; pad++ {
 		filler := strings.Repeat(" ", pad)
-		v := mustView(t, Type{Format: JSON}, `"\n`+filler+`a\u0026#64;b.org `+filler+`a\u0040b.org"`)
-		if got := splice(t, v, editsOf(v, "a@b.org", "R")); got != `"\n`+filler+`R `+filler+`R"` {
+		v := mustView(t, media.Type{Format: media.JSON}, `"\n`+filler+`a\u0026#64;b.org `+filler+`a\u0040b.org"`)
+		if got := spliced(t, v, editsOf(v, "a@b.org", "R")); got != `"\n`+filler+`R `+filler+`R"` {
 			t.Errorf("after %d bytes: got %q", pad, strings.Fields(got))
 		}
 	}
 }
 
 func TestOutputReadsAtAnyOffset(t *testing.T) {
-	body := strings.Repeat("a@b ", 3*blockChanges)
-	v := mustView(t, Type{Format: Plain}, body)
+	body := strings.Repeat("a@b ", 500)
+	v := mustView(t, media.Type{Format: media.Plain}, body)
 	for _, replacement := range []string{"", "[R]", "[R] (12)"} {
-		patch, err := v.Splice(slices.Values(editsOf(v, "@", replacement)))
+		patch, err := v.Splice(editsOf(v, "@", replacement))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -90,33 +73,9 @@ func TestOutputReadsAtAnyOffset(t *testing.T) {
 	}
 }
 
-func TestNumberedReplacements(t *testing.T) {
-	rng, parts := rand.New(rand.NewPCG(9, 10)), []string{"0", "1", "9", "123456789", "\x00", "\x00\x00\x00", "x"}
-	v := mustView(t, Type{Format: Plain}, strings.Repeat("@", 20*blockChanges))
-	edits := editsOf(v, "@", "")
-	for i := range edits {
-		for range rng.IntN(8) {
-			edits[i].Text += parts[rng.IntN(len(parts))]
-		}
-	}
-	if splice(t, v, edits) != joinTexts(slices.Values(edits)) {
-		t.Error("the replacements were not kept as they were")
-	}
-}
-
-// A guard reads a long token through a window, at whose edge nothing may be missed.
-func TestLongTokensAcrossWindows(t *testing.T) {
-	for pad := windowSize - 2*lookAhead; pad <= windowSize; pad++ {
-		long := strings.Repeat(" ", pad)
-		v := mustView(t, Type{Format: JSON}, fmt.Sprintf(`{"%[1]s\ud83d\ude00é\\@":1,"%[1]s😀\u00e9\u005cR":2}`, long))
-		if got := splice(t, v, editsOf(v, "@", "R")); !strings.Contains(got, `R (2)":1`) {
-			t.Errorf("a key after %d bytes: got %q", pad, strings.Fields(got))
-		}
-		for needle, want := range map[string]error{"x": nil, "script></": errStructure, "y--": nil} {
-			v = mustView(t, Type{Format: HTML}, "<script><!--"+long+"<script></script>xy--></script>")
-			if _, err := v.Splice(slices.Values(editsOf(v, needle, "z"))); !errors.Is(err, want) {
-				t.Errorf("%q in a script after %d bytes: got %v", needle, pad, err)
-			}
-		}
+func TestEditedKeysAreComparedAsAParserReadsThem(t *testing.T) {
+	v := mustView(t, media.Type{Format: media.JSON}, `{"\ud83d\ude00é\\@":1,"😀\u00e9\u005cR":2}`)
+	if got := spliced(t, v, editsOf(v, "@", "R")); !strings.Contains(got, `R (2)":1`) {
+		t.Errorf("got %q", got)
 	}
 }

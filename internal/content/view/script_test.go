@@ -7,11 +7,12 @@ import (
 	"os/exec"
 	"testing"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 )
 
 func TestJSONInAScriptStaysValid(t *testing.T) {
-	g := grammar{Script, jsonRules, func(doc string) (string, bool) {
+	g := grammar{media.Script, jsonRules, func(doc string) (string, bool) {
 		_, valid := jsonShape(doc)
 		return "", valid
 	}}
@@ -35,7 +36,7 @@ func TestEditedScriptsRunInNode(t *testing.T) {
 	rng := rand.New(rand.NewPCG(7, 8))
 	var scripts []string
 	for range 3000 {
-		out, _ := edit(t, Script, scriptGrammar.expand(rng, 'α', 0), func(v *View) []Edit {
+		out, _ := edit(t, media.Script, scriptGrammar.expand(rng, 'α', 0), func(v *View) []Edit {
 			return editsOf(v, []string{secret, "1111111"}[rng.IntN(2)], attacks[rng.IntN(len(attacks))])
 		})
 		scripts = append(scripts, out)

@@ -3,6 +3,8 @@ package view
 import (
 	"bytes"
 	"errors"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view/ascii"
 )
 
 // ErrEventTooLarge is returned by a splitter's Feed past its limit.
@@ -26,7 +28,7 @@ type Splitter struct {
 func (p *Splitter) Feed(chunk []byte, yield func(event []byte) error) error {
 	start := 0
 	for i := 0; i < len(chunk); {
-		end := lineEnds.find(chunk, i)
+		end := ascii.LineEnds.Find(chunk, i)
 		if end > i {
 			p.midLine, p.afterCR = true, false
 		}
@@ -35,7 +37,7 @@ func (p *Splitter) Feed(chunk []byte, yield func(event []byte) error) error {
 		}
 		lateLF := p.afterCR && chunk[end] == '\n'
 		complete := !p.midLine && (!lateLF || len(p.pending) == 0 && start == end)
-		i = skipLineEnd(chunk, end)
+		i = ascii.SkipLineEnd(chunk, end)
 		p.midLine, p.afterCR = false, chunk[i-1] == '\r'
 		if complete {
 			if err := p.deliver(chunk[start:i], yield); err != nil {

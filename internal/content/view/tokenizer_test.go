@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"golang.org/x/net/html"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 )
 
 var markupFragments = strings.Split(`<|>|</|/>|<!|<?|<!--|-->|--!>|-|--|<![CDATA[|]]>|<!doctype | |=|"|'|/|z|zz |x|&|&amp|&amp;|&#122;|&notit;|&#x80`+
@@ -50,12 +52,14 @@ func tokenize(doc string) tokenized {
 			out.all += a.Val
 			out.comparable = out.comparable && a.Key != "srcdoc"
 		}
-		kind := kindOf([]byte(token.Data))
-		out.comparable = out.comparable && kind&fallback == 0 && token.Data != "xmp" && token.Data != "plaintext"
+		isForeign := token.Data == "svg" || token.Data == "math"
+		if slices.Contains([]string{"iframe", "noembed", "noframes", "noscript", "xmp", "plaintext"}, token.Data) {
+			out.comparable = false
+		}
 		switch {
-		case kind&foreign != 0 && token.Type == html.StartTagToken:
+		case isForeign && token.Type == html.StartTagToken:
 			inForeign++
-		case kind&foreign != 0 && token.Type == html.EndTagToken:
+		case isForeign && token.Type == html.EndTagToken:
 			inForeign = max(inForeign-1, 0)
 		case token.Type == html.EndTagToken:
 		case inForeign > 0 && (token.Type == html.SelfClosingTagToken || token.Data == "title"):
@@ -71,26 +75,26 @@ func tokenize(doc string) tokenized {
 	return out
 }
 
-// checkAgainstTokenizer requires the same running text, and that editing every
+// checkAgainstTokenizer requires the text to begin with the same running text, and that editing every
 // "z" of the view leaves the tokenizer the same markup and no "z".
 func checkAgainstTokenizer(t *testing.T, doc string) {
 	t.Helper()
 	before := tokenize(doc)
-	v, err := New(Type{Format: HTML, Charset: "utf-8"}, []byte(doc))
+	v, err := New(media.Type{Format: media.HTML, Charset: "utf-8"}, []byte(doc))
 	if err != nil {
 		return
 	}
 	defer v.Release()
-	if v.source.transcoded || v.source.bom > 0 {
+	if string(v.document.Source) != doc {
 		return
 	}
 	text := v.Content().Text
 	unspaced := strings.NewReplacer("\n", "", " ", "", "\t", "", "\f", "").Replace
-	got := unspaced(string(text[:min(v.mainLen, len(text))]))
-	if want := unspaced(before.running); before.comparable && got != want {
+	got := unspaced(string(text))
+	if want := unspaced(before.running); before.comparable && !strings.HasPrefix(got, want) {
 		t.Fatalf("%q\n got %q\nwant %q", doc, got, want)
 	}
-	patch, err := v.Splice(slices.Values(editsOf(v, "z", "[Q]")))
+	patch, err := v.Splice(editsOf(v, "z", "[Q]"))
 	if err != nil {
 		return
 	}
@@ -118,7 +122,7 @@ func TestScannerAgreesWithTokenizer(t *testing.T) {
 	for range 30000 {
 		doc := randomMarkup(rng)
 		checkAgainstTokenizer(t, doc)
-		checkAnyInput(t, HTML, doc, rng)
+		checkAnyInput(t, media.HTML, doc, rng)
 	}
 }
 

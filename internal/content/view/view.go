@@ -1,165 +1,69 @@
-// Package view turns a decoded response body into the text that a consumer
-// would read, and turns edits on that text back into changes to the body.
+// Package view turns a response body into the text that a consumer would read, and
+// turns edits on that text back into a patch to the body.
 //
-// Each format has one scanner. [Open] runs it to collect the text. [View.Splice]
-// runs it again, only counting, and notes where the edits fall, so no map from
-// text to source is ever stored.
+// Package charset converts the body to UTF-8, package formats reads the text out of
+// that, and package splice writes the edits back. Packages ascii and escape hold
+// what the last two share.
 package view
 
 import (
 	"errors"
 	"fmt"
-	"sync"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view/charset"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view/formats"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view/splice"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 )
 
-// MaxBody is the largest body that can be viewed. It keeps the text, which a
-// charset can make three times as long, within the 32-bit offsets of a span.
+// MaxBody is the size of the largest body that can be viewed. A charset can make
+// the text three times as long, and it must fit the 32-bit offsets of a span.
 const MaxBody = 512 << 20
 
-// maxPooled is the most memory that a released view may keep for the next one.
-const maxPooled = 2 << 20
+type (
+	// Edit replaces a range of the text.
+	Edit = formats.Edit
+	// Patch is the result of a splice.
+	Patch = splice.Patch
+	// Output is a patched body.
+	Output = splice.Output
+)
 
-// minOverlaid is the size of UTF-8 from which a converted body is overwritten by
-// its text. Below it the copy costs little, and the scan is quicker.
-const minOverlaid = 512 << 10
-
-// errNotText is returned by [New] for a type that has no view of a whole body.
-var errNotText = errors.New("the body is not of a text format")
+var errNotText = errors.New("the body is not text")
 
 // View is the content of one body. It is not safe for concurrent use.
 type View struct {
-	content detect.Content
-	format  Format
-	source  source
-	scanner *scanner
-	// mainLen is the offset at which attribute values, comments and scripts
-	// begin in the text.
-	mainLen int
-	// textLen is the length of the text, which DropText may have given up.
-	textLen int
-	// noteAt is where a note on the whole content goes in source.text, or -1.
-	noteAt int
-	// hasKeys is set if the body holds JSON or is a form.
-	hasKeys bool
-	// These are nil until they have been looked for.
-	headings   *headings
-	hiddenText *[]detect.Span
-	entries    []uint64
-
-	account Account
-	// textSize is what the text and all that goes with it have drawn on the account.
-	textSize int
-	err      error
+	body     []byte
+	decoded  charset.Decoded
+	document *formats.Document
 }
 
-var views = sync.Pool{New: func() any { return new(View) }}
-
-// New reads body, which must not change until Release. An error means that the
-// body cannot be inspected.
-func New(t Type, body []byte) (*View, error) {
-	if t.Format == EventStream {
-		return nil, errNotText
-	}
-	return Open(unlimited{}, t, body)
-}
-
-// Open is [New] for a view that draws its memory, and that of its findings and
-// patches, on an account. The body of an EventStream is one event from a
-// [Splitter]: its data comes first in the text, then its other fields and comments.
-func Open(account Account, t Type, body []byte) (*View, error) {
-	if t.Format == Binary {
+// New reads a body, which must not change while the view is in use. For an event
+// stream, the body is one event. An error means that the body cannot be inspected.
+func New(t media.Type, body []byte) (*View, error) {
+	if t.Format == media.Binary {
 		return nil, errNotText
 	}
 	if len(body) > MaxBody {
 		return nil, fmt.Errorf("the body has %d bytes; the limit is %d", len(body), MaxBody)
 	}
-	src, err := decodeCharset(t, body)
+	decoded, err := charset.Decode(t, body)
 	if err != nil {
 		return nil, err
 	}
-	lead := 0
-	if src.transcoded && src.measure() >= minOverlaid {
-		lead = leadFor(src.size)
-	}
-	return open(account, t.Format, src, lead)
+	return &View{body: body, decoded: decoded, document: formats.Read(t.Format, decoded.UTF8)}, nil
 }
 
-// open reads a source. If lead is above 0, the text overlays the source's UTF-8.
-func open(account Account, format Format, src source, lead int) (v *View, err error) {
-	var converted []byte
-	if src.transcoded {
-		if converted, err = src.transcode(account, lead); err != nil {
-			return nil, err
-		}
-	}
-	v = views.Get().(*View)
-	v.format, v.source, v.account = format, src, account
-	if format == Plain && !hasEscapedLink(src.text) {
-		v.content.Text = src.text
-		v.mainLen, v.textLen, v.noteAt = len(src.text), len(src.text), len(src.text)
-		return v, nil
-	}
-	s := newScanner(v)
-	if v.scanner = s; lead > 0 {
-		v.textSize += len(converted) // transcode has drawn it
-	}
-	s.startCollecting(src.text, converted, lead)
-	s.document(format)
-	if v.err != nil {
-		return nil, v.err
-	}
-	v.content.Text, v.mainLen = s.joinStreams()
-	v.content.Seams, v.textLen, v.noteAt = s.seams, len(v.content.Text), s.noteAt
-	if s.mayHide {
-		v.content.Hidden = s.hiddenFunc
-	}
-	if format == CSV || format == TSV || format == XML || s.kinds&tabular != 0 {
-		v.content.Heading = s.headingFunc
-	}
-	if v.hasKeys || s.declared.count > 0 || s.kinds&tabular != 0 {
-		v.content.Fields = (*fields)(v)
-	}
-	if s.overlay.lead > 0 {
-		v.source.text, s.src = nil, nil
-	} else if lead > 0 {
-		v.source.restore(converted) // the text has outgrown that buffer, and left it
-	}
-	return v, nil
+// Content returns the text. It never changes, and is valid until Release.
+func (v *View) Content() *detect.Content { return &v.document.Content }
+
+// Splice returns the patch that makes the edits, which must be in order and must not
+// overlap. After an error the body must be withheld.
+func (v *View) Splice(edits []Edit) (Patch, error) {
+	return splice.Splice(v.document, v.body, v.decoded.NewEncoder(), edits)
 }
 
-// rebuildText collects the text again over its source, which has been restored.
-// That spares a second copy of a converted body, and is seldom needed.
-func (v *View) rebuildText() {
-	s := v.scanner
-	s.startCollecting(v.source.text, s.buf, len(s.buf)-v.source.size)
-	s.document(v.format)
-	text, _ := s.joinStreams()
-	copy(v.content.Text, text) // free, unless the buffer has grown
-	v.source.text, s.src = nil, nil
-}
-
-// hasEscapedLink reports whether plain text differs from its content.
-func hasEscapedLink(text []byte) bool {
-	c := cursor{codec: percentInLinks, src: text}
-	c.next()
-	return c.start < len(text)
-}
-
-// Content returns the text. It is valid until Release.
-func (v *View) Content() *detect.Content { return &v.content }
-
-// Release gives up the view's buffers. Neither the view nor its Content may be
-// used afterwards; a Patch stays valid.
-func (v *View) Release() {
-	if v.format == Binary {
-		return // already released
-	}
-	if s := v.scanner; s != nil && cap(s.buf) <= maxPooled {
-		s.src, s.owner = nil, nil
-		scanners.Put(s)
-	}
-	*v = View{}
-	views.Put(v)
-}
+// Release lets a later view use this one's memory. Neither the view nor its content
+// may be used afterwards, but its patches stay valid. Calling Release is optional.
+func (v *View) Release() { v.document.Release() }

@@ -6,11 +6,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view/ascii"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view/formats"
 )
 
-func mustView(t testing.TB, typ Type, body string) *View {
+func mustView(t testing.TB, typ media.Type, body string) *View {
 	t.Helper()
-	v, err := Open(unlimited{}, typ, []byte(body))
+	v, err := New(typ, []byte(body))
 	if err != nil {
 		t.Fatalf("%q: %v", body, err)
 	}
@@ -22,17 +26,17 @@ func mustView(t testing.TB, typ Type, body string) *View {
 func editsOf(v *View, needle, replacement string) []Edit {
 	var edits []Edit
 	text := v.Content().Text
-	for i := findString(text, 0, needle); i < len(text); i = findString(text, i+len(needle), needle) {
+	for i := ascii.Find(text, 0, needle); i < len(text); i = ascii.Find(text, i+len(needle), needle) {
 		edits = append(edits, Edit{Start: i, End: i + len(needle), Text: replacement})
 	}
 	return edits
 }
 
-func splice(t testing.TB, v *View, edits []Edit) string {
+func spliced(t testing.TB, v *View, edits []Edit) string {
 	t.Helper()
-	patch, err := v.Splice(slices.Values(edits))
+	patch, err := v.Splice(edits)
 	if err != nil {
-		t.Fatalf("%q: %v", v.source.body, err)
+		t.Fatalf("%q: %v", v.body, err)
 	}
 	return written(t, v, patch)
 }
@@ -41,9 +45,9 @@ func splice(t testing.TB, v *View, edits []Edit) string {
 func written(t testing.TB, v *View, patch Patch) string {
 	t.Helper()
 	var out bytes.Buffer
-	patched := patch.Apply(v.source.body)
+	patched := patch.Apply(v.body)
 	if n, err := patched.WriteTo(&out); err != nil || n != patched.Len() {
-		t.Fatalf("%q: wrote %d of %d bytes: %v", v.source.body, n, patched.Len(), err)
+		t.Fatalf("%q: wrote %d of %d bytes: %v", v.body, n, patched.Len(), err)
 	}
 	return out.String()
 }
@@ -51,55 +55,55 @@ func written(t testing.TB, v *View, patch Patch) string {
 func TestRedaction(t *testing.T) {
 	const email, card = "a@b.org", "4111111111111111"
 	tests := []struct {
-		format             Format
+		format             media.Format
 		body, needle, want string
 	}{
-		{Plain, "to a@b.org\xff &#64;", email, "to [R]\xff &#64;"},
-		{Plain, "[m](mailto:a%40b.org) 5%41 /x%20y a@b.org\n", email, "[m](mailto:[R]) 5%41 /x%20y [R]\n"},
-		{HTML, `<i data-a@b.org=1 data-a@b.org.=2 a@b.org>`, email, `<i data-_R_=1 data-_R_.-2=2 x-_R_-3>`},
-		{XML, `<r n` + card + `="1" n` + card + `x="2"/>`, card, `<r x-n_R_="1" x-n_R_x-2="2"/>`},
-		{XML, `<n` + card + `><n` + card + `/><a><n` + card + `x>b</n` + card + `x></a></n` + card + `>`, card, `<x-n_R_><x-n_R_/><a><x-n_R_x>b</x-n_R_x></a></x-n_R_>`},
-		{Script, `x={"a@b.org":1, 'to a@b.org' :c?"a@b.org":2}`, email, `x={"[R]":1, 'to [R] (2)' :c?"[R]":2}`},
-		{Script, `f("{\"a@b.org\":1,\"a@b.org\":2}")`, email, `f("{\"[R]\":1,\"[R] (2)\":2}")`},
-		{HTML, `<p>a&#64;b.org, a&commat;b&period;org, a&#x40b.org, a&#64b.org`, email, `<p>[R], [R], a&#x40b.org, [R]`},
-		{HTML, `<a href="mailto:a%40b.org?x=1&copy=2">`, email, `<a href="mailto:[R]?x=1&copy=2">`},
-		{HTML, `<a href="/r?u=%2Fs%3Fe%3Da%2540b.org">`, email, `<a href="/r?u=%2Fs%3Fe%3D[R]">`},
-		{HTML, `<a href="db://u:p%2Fq@h/">`, "p%2Fq", `<a href="db://u:[R]@h/">`},
-		{HTML, `<mark>a</mark>@b<!-- c -->.org`, email, `<mark>[R]</mark><!-- c -->`},
-		{HTML, `a<a href="x" title=a@b.org>@b.org</a>`, email, `[R]<a href="x" title=[R]></a>`},
-		{HTML, `<p>a</p><p>@b.org</p>`, email, `<p>a</p><p>@b.org</p>`},
-		{HTML, `<script>x={"e":"a\u0040b.org",n:'a\x40b.org'}</script>`, email, `<script>x={"e":"[R]",n:'[R]'}</script>`},
-		{HTML, `<script type="application/ld+json">{"n":` + card + `}</script>`, card, `<script type="application/ld+json">{"n":"[R]"}</script>`},
-		{HTML, `<i data-u="{&quot;n&quot;:` + card + `}">`, card, `<i data-u="{&quot;n&quot;:&#34;[R]&#34;}">`},
-		{HTML, `<i onclick="f('a\u0040b&#46;org')">`, email, `<i onclick="f('[R]')">`},
-		{HTML, `<iframe srcdoc="&lt;b&gt;a&lt;/b&gt;&amp;#64;b.org">`, email, `<iframe srcdoc="&lt;b&gt;[R]&lt;/b&gt;">`},
-		{HTML, `<style>a::after{content:"a\40 b.org"}</style>`, email, `<style>a::after{content:"[R]"}</style>`},
-		{HTML, `<noscript><b>a</b>@b.org</noscript><textarea>a&#64;b.org`, email, `<noscript><b>[R]</b></noscript><textarea>[R]`},
-		{HTML, `Ann <a@b.org> <i a@b.org>`, email, `Ann <x-_R_> <i x-_R_>`},
-		{HTML, `<!doctype a@b.org><?p a@b.org?><!--a&#64;b.org--><i x="a@b.org`, email, `<!doctype [R]><?p [R]?><!--[R]--><i x="[R]`},
-		{XML, `<r e="a&#64;b.org"><![CDATA[a@b.org]]>a<![CDATA[@b]]>.org</r>`, email, `<r e="[R]"><![CDATA[[R]]]>[R]<![CDATA[]]></r>`},
-		{XML, `<d>a&amp;#64;b.org</d><d>&lt;b&gt;a&lt;/b&gt;@b.org</d>`, email, `<d>[R]</d><d>&lt;b&gt;[R]&lt;/b&gt;</d>`},
-		{XML, `<!DOCTYPE r [<!ENTITY e "a@b.org">]><r>&e;</r>`, email, `<!DOCTYPE r [<!ENTITY e "[R]">]><r>&e;</r>`},
-		{XML, `<r><x>a</x><y>@b.org</y></r>`, email, `<r><x>a</x><y>@b.org</y></r>`},
-		{SVG, `<svg><text>a<tspan>@b.org</tspan></text></svg>`, email, `<svg><text>[R]<tspan></tspan></text></svg>`},
-		{JSON, `{"e":"a\u0040b.org","h":"a&amp;#64;b.org","l":"mailto:a%40b.org"}`, email, `{"e":"[R]","h":"[R]","l":"mailto:[R]"}`},
-		{JSON, `["<b>a<\/b>@b.org","{\"e\":\"a\\u0040b.org\"}"]`, email, `["<b>[R]<\/b>","{\"e\":\"[R]\"}"]`},
-		{JSON, "[-" + card + ".5]\n" + card + "\n", card, "[\"-[R].5\"]\n\"[R]\"\n"},
-		{JSON, `{"a@b.org":1,"a\u0040b.org":{"a@b.org":2},"[R] (2)":3}`, email, `{"[R]":1,"[R] (3)":{"[R]":2},"[R] (2)":3}`},
-		{JSON, `cb({e:'a\u0040b.org'}); "a@b.org`, email, `cb({e:'[R]'}); "[R]`},
-		{Script, "f(`a@b.org${'a@b.org'}`,/a@b.org/)//a@b.org", email, "f(`[R]${'[R]'}`,/\\u005bR\\u005d/)//[R]"},
-		{Script, `x={"n":-` + card + `,m:a()-` + card + `}`, card, `x={"n":"-[R]",m:a()-"[R]"}`},
-		{Script, `k="AB"+"CD";`, `AB"+"CD`, `k="[R]""""";`},
-		{CSS, `/* a@b.org */a{b:url(a@b.org)}`, email, `/* [R] */a{b:url(\5b R\5d )}`},
-		{CSV, "a@b.org,\"x \"\"a@b.org\"\"\"\r\n", email, "[R],\"x \"\"[R]\"\"\"\r\n"},
-		{CSV, "n;e\n1,5;a@b.org\n", email, "n;e\n1,5;[R]\n"},
-		{Form, "e=a%40b.org&f=x+y", email, "e=[R]&f=x+y"},
-		{EventStream, "id: a@b.org\r\ndata: {\r\ndata: \"e\":\"a\\u0040b.org\"}\r\n: a@b.org\r\n\r\n", email, "id: [R]\r\ndata: {\r\ndata: \"e\":\"[R]\"}\r\n: [R]\r\n\r\n"},
-		{EventStream, "data: A\ndata: B\n\n", "A\nB", "data: [R]\n\n"},
+		{media.Plain, "to a@b.org\xff &#64;", email, "to [R]\xff &#64;"},
+		{media.Plain, "[m](mailto:a%40b.org) 5%41 /x%20y a@b.org\n", email, "[m](mailto:[R]) 5%41 /x%20y [R]\n"},
+		{media.HTML, `<i data-a@b.org=1 data-a@b.org.=2 a@b.org>`, email, `<i data-_R_=1 data-_R_.-2=2 x-_R_-3>`},
+		{media.XML, `<r n` + card + `="1" n` + card + `x="2"/>`, card, `<r x-n_R_="1" x-n_R_x-2="2"/>`},
+		{media.XML, `<n` + card + `><n` + card + `/><a><n` + card + `x>b</n` + card + `x></a></n` + card + `>`, card, `<x-n_R_><x-n_R_/><a><x-n_R_x>b</x-n_R_x></a></x-n_R_>`},
+		{media.Script, `x={"a@b.org":1, 'to a@b.org' :c?"a@b.org":2}`, email, `x={"[R]":1, 'to [R] (2)' :c?"[R]":2}`},
+		{media.Script, `f("{\"a@b.org\":1,\"a@b.org\":2}")`, email, `f("{\"[R]\":1,\"[R] (2)\":2}")`},
+		{media.HTML, `<p>a&#64;b.org, a&commat;b&period;org, a&#x40b.org, a&#64b.org`, email, `<p>[R], [R], a&#x40b.org, [R]`},
+		{media.HTML, `<a href="mailto:a%40b.org?x=1&copy=2">`, email, `<a href="mailto:[R]?x=1&copy=2">`},
+		{media.HTML, `<a href="/r?u=%2Fs%3Fe%3Da%2540b.org">`, email, `<a href="/r?u=%2Fs%3Fe%3D[R]">`},
+		{media.HTML, `<a href="db://u:p%2Fq@h/">`, "p%2Fq", `<a href="db://u:[R]@h/">`},
+		{media.HTML, `<mark>a</mark>@b<!-- c -->.org`, email, `<mark>[R]</mark><!-- c -->`},
+		{media.HTML, `a<a href="x" title=a@b.org>@b.org</a>`, email, `[R]<a href="x" title=[R]></a>`},
+		{media.HTML, `<p>a</p><p>@b.org</p>`, email, `<p>a</p><p>@b.org</p>`},
+		{media.HTML, `<script>x={"e":"a\u0040b.org",n:'a\x40b.org'}</script>`, email, `<script>x={"e":"[R]",n:'[R]'}</script>`},
+		{media.HTML, `<script type="application/ld+json">{"n":` + card + `}</script>`, card, `<script type="application/ld+json">{"n":"[R]"}</script>`},
+		{media.HTML, `<i data-u="{&quot;n&quot;:` + card + `}">`, card, `<i data-u="{&quot;n&quot;:&#34;[R]&#34;}">`},
+		{media.HTML, `<i onclick="f('a\u0040b&#46;org')">`, email, `<i onclick="f('[R]')">`},
+		{media.HTML, `<iframe srcdoc="&lt;b&gt;a&lt;/b&gt;&amp;#64;b.org">`, email, `<iframe srcdoc="&lt;b&gt;[R]&lt;/b&gt;">`},
+		{media.HTML, `<style>a::after{content:"a\40 b.org"}</style>`, email, `<style>a::after{content:"[R]"}</style>`},
+		{media.HTML, `<noscript><b>a</b>@b.org</noscript><textarea>a&#64;b.org`, email, `<noscript><b>[R]</b></noscript><textarea>[R]`},
+		{media.HTML, `Ann <a@b.org> <i a@b.org>`, email, `Ann <x-_R_> <i x-_R_>`},
+		{media.HTML, `<!doctype a@b.org><?p a@b.org?><!--a&#64;b.org--><i x="a@b.org`, email, `<!doctype [R]><?p [R]?><!--[R]--><i x="[R]`},
+		{media.XML, `<r e="a&#64;b.org"><![CDATA[a@b.org]]>a<![CDATA[@b]]>.org</r>`, email, `<r e="[R]"><![CDATA[[R]]]>[R]<![CDATA[]]></r>`},
+		{media.XML, `<d>a&amp;#64;b.org</d><d>&lt;b&gt;a&lt;/b&gt;@b.org</d>`, email, `<d>[R]</d><d>&lt;b&gt;[R]&lt;/b&gt;</d>`},
+		{media.XML, `<!DOCTYPE r [<!ENTITY e "a@b.org">]><r>&e;</r>`, email, `<!DOCTYPE r [<!ENTITY e "[R]">]><r>&e;</r>`},
+		{media.XML, `<r><x>a</x><y>@b.org</y></r>`, email, `<r><x>a</x><y>@b.org</y></r>`},
+		{media.SVG, `<svg><text>a<tspan>@b.org</tspan></text></svg>`, email, `<svg><text>[R]<tspan></tspan></text></svg>`},
+		{media.JSON, `{"e":"a\u0040b.org","h":"a&amp;#64;b.org","l":"mailto:a%40b.org"}`, email, `{"e":"[R]","h":"[R]","l":"mailto:[R]"}`},
+		{media.JSON, `["<b>a<\/b>@b.org","{\"e\":\"a\\u0040b.org\"}"]`, email, `["<b>[R]<\/b>","{\"e\":\"[R]\"}"]`},
+		{media.JSON, "[-" + card + ".5]\n" + card + "\n", card, "[\"-[R].5\"]\n\"[R]\"\n"},
+		{media.JSON, `{"a@b.org":1,"a\u0040b.org":{"a@b.org":2},"[R] (2)":3}`, email, `{"[R]":1,"[R] (3)":{"[R]":2},"[R] (2)":3}`},
+		{media.JSON, `cb({e:'a\u0040b.org'}); "a@b.org`, email, `cb({e:'[R]'}); "[R]`},
+		{media.Script, "f(`a@b.org${'a@b.org'}`,/a@b.org/)//a@b.org", email, "f(`[R]${'[R]'}`,/\\u005bR\\u005d/)//[R]"},
+		{media.Script, `x={"n":-` + card + `,m:a()-` + card + `}`, card, `x={"n":"-[R]",m:a()-"[R]"}`},
+		{media.Script, `k="AB"+"CD";`, `AB"+"CD`, `k="[R]""""";`},
+		{media.CSS, `/* a@b.org */a{b:url(a@b.org)}`, email, `/* [R] */a{b:url(\5b R\5d )}`},
+		{media.CSV, "a@b.org,\"x \"\"a@b.org\"\"\"\r\n", email, "[R],\"x \"\"[R]\"\"\"\r\n"},
+		{media.CSV, "n;e\n1,5;a@b.org\n", email, "n;e\n1,5;[R]\n"},
+		{media.Form, "e=a%40b.org&f=x+y", email, "e=[R]&f=x+y"},
+		{media.EventStream, "id: a@b.org\r\ndata: {\r\ndata: \"e\":\"a\\u0040b.org\"}\r\n: a@b.org\r\n\r\n", email, "id: [R]\r\ndata: {\r\ndata: \"e\":\"[R]\"}\r\n: [R]\r\n\r\n"},
+		{media.EventStream, "data: A\ndata: B\n\n", "A\nB", "data: [R]\n\n"},
 	}
 	for _, tt := range tests {
-		v := mustView(t, Type{Format: tt.format}, tt.body)
-		if got := splice(t, v, editsOf(v, tt.needle, "[R]")); got != tt.want {
+		v := mustView(t, media.Type{Format: tt.format}, tt.body)
+		if got := spliced(t, v, editsOf(v, tt.needle, "[R]")); got != tt.want {
 			t.Errorf("%q, read as %q\n got %q\nwant %q", tt.body, v.Content().Text, got, tt.want)
 		}
 	}
@@ -120,22 +124,22 @@ func marked(v *View) string {
 
 func TestContent(t *testing.T) {
 	tests := []struct {
-		format     Format
+		format     media.Format
 		body, want string
 	}{
-		{Plain, "\uFEFFa &amp; 5%41 /a%20b\r\n", "a &amp; 5%41 /a b\r\n"},
-		{HTML, `<!DOCTYPE html><p>a<a href="x" id=y>@b</a><!--c-->.org</p><p><b>key</b><code>v</code>`, "a|@b|.org\nkey|v\nx\ny\nc"},
-		{HTML, `&notit; &semi; &nvlt; &#128; &#0; &#xD800; &#99999999999; &bogus; 5%41`, "¬it; ; <\u20d2 € \uFFFD \uFFFD \uFFFD &bogus; 5%41"},
-		{HTML, "", ""},
-		{XML, `<r><name>a</name><mail k="v">b &own; c</mail></r>`, "a\nb &own; c\nv"},
-		{JSON, `{"k": ["\ud83d\ude00", "", -1e5, null], "l": {}}`, "k\n😀\n-1e5\nnull\nl"},
-		{JSON, "oops: card 4111 1111, \"x\"\n", `oops: card 4111 1111, "x"`},
-		{Script, `a="\101\x42\u0043\u{44}\/\` + "\n" + `E"`, `a="ABCD/E"`},
-		{TSV, "a,b\tc\n", "a,b\nc"},
-		{EventStream, "\uFEFFevent: e\ndata: a\rdata:b\n\n", "a\nb\ne"},
+		{media.Plain, "\uFEFFa &amp; 5%41 /a%20b\r\n", "a &amp; 5%41 /a b\r\n"},
+		{media.HTML, `<!DOCTYPE html><p>a<a href="x" id=y>@b</a><!--c-->.org</p><p><b>key</b><code>v</code>`, "a|@b|.org\nkey|v\nx\ny\nc"},
+		{media.HTML, `&notit; &semi; &nvlt; &#128; &#0; &#xD800; &#99999999999; &bogus; 5%41`, "¬it; ; <\u20d2 € \uFFFD \uFFFD \uFFFD &bogus; 5%41"},
+		{media.HTML, "", ""},
+		{media.XML, `<r><name>a</name><mail k="v">b &own; c</mail></r>`, "a\nb &own; c\nv"},
+		{media.JSON, `{"k": ["\ud83d\ude00", "", -1e5, null], "l": {}}`, "k\n😀\n-1e5\nnull\nl"},
+		{media.JSON, "oops: card 4111 1111, \"x\"\n", `oops: card 4111 1111, "x"`},
+		{media.Script, `a="\101\x42\u0043\u{44}\/\` + "\n" + `E"`, `a="ABCD/E"`},
+		{media.TSV, "a,b\tc\n", "a,b\nc"},
+		{media.EventStream, "\uFEFFevent: e\ndata: a\rdata:b\n\n", "a\nb\ne"},
 	}
 	for _, tt := range tests {
-		if got := marked(mustView(t, Type{Format: tt.format}, tt.body)); got != tt.want {
+		if got := marked(mustView(t, media.Type{Format: tt.format}, tt.body)); got != tt.want {
 			t.Errorf("%q\n got %q\nwant %q", tt.body, got, tt.want)
 		}
 	}
@@ -143,25 +147,25 @@ func TestContent(t *testing.T) {
 
 func TestReplacementStaysText(t *testing.T) {
 	tests := []struct {
-		format                  Format
+		format                  media.Format
 		body, replacement, want string
 	}{
-		{HTML, `<p>@</p>`, `<b>"&"</b>`, `<p>&lt;b&gt;"&amp;"&lt;/b&gt;</p>`},
-		{HTML, `1 <@`, `img src=x`, `1 <&#105;mg src=x`},
-		{HTML, `<a b=@ c>`, ``, `<a b=_ c>`},
-		{HTML, `<a href=@>`, `javascript:x`, `<a href=#javascript:x>`},
-		{HTML, `<script>"<@/script>"</script>`, ``, `<script>"<_/script>"</script>`},
-		{HTML, `<a onclick="f('@')">`, `');x('`, `<a onclick="f('\u0027\u0029\u003bx\u0028\u0027')">`},
-		{XML, `<r><![CDATA[@]]></r>`, `]]><x>`, `<r><![CDATA[]]>]]&gt;&lt;x&gt;<![CDATA[]]></r>`},
-		{JSON, `"@"`, "\"\\\n", `"\"\\\u000a"`},
-		{Script, `/* *@/ */`, ``, `/* *_/ */`},
-		{CSV, "@,x\n", `=A1&"x",`, `"'=A1&""x"",",x` + "\n"},
-		{CSV, "\"@=1\"\n", ``, "\"'=1\"\n"},
-		{EventStream, "data: @\nid: @\n\n", "a\n\nb", "data: a\ndata: \ndata: b\nid: a  b\n\n"},
+		{media.HTML, `<p>@</p>`, `<b>"&"</b>`, `<p>&lt;b&gt;"&amp;"&lt;/b&gt;</p>`},
+		{media.HTML, `1 <@`, `img src=x`, `1 <&#105;mg src=x`},
+		{media.HTML, `<a b=@ c>`, ``, `<a b=_ c>`},
+		{media.HTML, `<a href=@>`, `javascript:x`, `<a href=#javascript:x>`},
+		{media.HTML, `<script>"<@/script>"</script>`, ``, `<script>"<_/script>"</script>`},
+		{media.HTML, `<a onclick="f('@')">`, `');x('`, `<a onclick="f('\u0027\u0029\u003bx\u0028\u0027')">`},
+		{media.XML, `<r><![CDATA[@]]></r>`, `]]><x>`, `<r><![CDATA[]]>]]&gt;&lt;x&gt;<![CDATA[]]></r>`},
+		{media.JSON, `"@"`, "\"\\\n", `"\"\\\u000a"`},
+		{media.Script, `/* *@/ */`, ``, `/* *_/ */`},
+		{media.CSV, "@,x\n", `=A1&"x",`, `"'=A1&""x"",",x` + "\n"},
+		{media.CSV, "\"@=1\"\n", ``, "\"'=1\"\n"},
+		{media.EventStream, "data: @\nid: @\n\n", "a\n\nb", "data: a\ndata: \ndata: b\nid: a  b\n\n"},
 	}
 	for _, tt := range tests {
-		v := mustView(t, Type{Format: tt.format}, tt.body)
-		if got := splice(t, v, editsOf(v, "@", tt.replacement)); got != tt.want {
+		v := mustView(t, media.Type{Format: tt.format}, tt.body)
+		if got := spliced(t, v, editsOf(v, "@", tt.replacement)); got != tt.want {
 			t.Errorf("%q\n got %q\nwant %q", tt.body, got, tt.want)
 		}
 	}
@@ -169,98 +173,78 @@ func TestReplacementStaysText(t *testing.T) {
 
 func TestWholeContent(t *testing.T) {
 	tests := []struct {
-		format                    Format
+		format                    media.Format
 		body, annotated, replaced string // annotated is empty if the note has no place
 	}{
-		{Plain, "a", "a<n>", "<n>"},
-		{Plain, "/a%20b", "/a%20b<n>", "<n>"},
-		{HTML, `<body><script>"</body>"</script>a</BODY></html>`, `<body><script>"</body>"</script>a&lt;n&gt;</BODY></html>`,
+		{media.Plain, "a", "a<n>", "<n>"},
+		{media.Plain, "/a%20b", "/a%20b<n>", "<n>"},
+		{media.HTML, `<body><script>"</body>"</script>a</BODY></html>`, `<body><script>"</body>"</script>a&lt;n&gt;</BODY></html>`,
 			"<!DOCTYPE html>\n<html><head></head><body>&lt;n&gt;</body></html>\n"},
-		{HTML, `a<script>b`, `a&lt;n&gt;<script>b`, ""},
-		{HTML, `a<!-- b`, `a&lt;n&gt;<!-- b`, ""},
-		{HTML, `a<i b="`, `a&lt;n&gt;<i b="`, ""},
-		{HTML, `<p>`, `<p>&lt;n&gt;`, ""},
-		{XML, `<r>a</r>`, "", "<content>&lt;n&gt;</content>\n"},
-		{SVG, `<svg id="a"/>`, "", `<svg xmlns="http://www.w3.org/2000/svg"><text>&lt;n&gt;</text></svg>` + "\n"},
-		{JSON, `[1]`, "", `"\u003cn\u003e"` + "\n"},
-		{Script, `a`, "", `"\u003cn\u003e";` + "\n"},
-		{CSS, `a{}`, "", `/* \3c n\3e  */` + "\n"},
-		{CSV, "a,b", "", "<n>\r\n"},
-		{EventStream, "data: a\nid: 1\n\n", "data: a<n>\nid: 1\n\n", "data: <n>\n\n"},
-		{EventStream, "data: [1]\n\n", "", `data: "\u003cn\u003e"` + "\n\n"},
+		{media.HTML, `a<script>b`, `a&lt;n&gt;<script>b`, ""},
+		{media.HTML, `a<!-- b`, `a&lt;n&gt;<!-- b`, ""},
+		{media.HTML, `a<i b="`, `a&lt;n&gt;<i b="`, ""},
+		{media.HTML, `<p>`, `<p>&lt;n&gt;`, ""},
+		{media.XML, `<r>a</r>`, "", "<content>&lt;n&gt;</content>\n"},
+		{media.SVG, `<svg id="a"/>`, "", `<svg xmlns="http://www.w3.org/2000/svg"><text>&lt;n&gt;</text></svg>` + "\n"},
+		{media.JSON, `[1]`, "", `"\u003cn\u003e"` + "\n"},
+		{media.Script, `a`, "", `"\u003cn\u003e";` + "\n"},
+		{media.CSS, `a{}`, "", `/* \3c n\3e  */` + "\n"},
+		{media.CSV, "a,b", "", "<n>\r\n"},
+		{media.EventStream, "data: a\nid: 1\n\n", "data: a<n>\nid: 1\n\n", "data: <n>\n\n"},
+		{media.EventStream, "data: [1]\n\n", "", `data: "\u003cn\u003e"` + "\n\n"},
 	}
 	for _, tt := range tests {
-		v := mustView(t, Type{Format: tt.format}, tt.body)
+		v := mustView(t, media.Type{Format: tt.format}, tt.body)
 		n := len(v.Content().Text)
 		note := []Edit{{Start: n, End: n, Text: "<n>", Whole: true}}
 		want, wantNotes := tt.annotated, []string(nil)
 		if want == "" {
 			want, wantNotes = tt.body, []string{"<n>"}
 		}
-		patch, _ := v.Splice(slices.Values(note))
-		if got := splice(t, v, note); got != want || !slices.Equal(patch.Notes(), wantNotes) {
+		patch, _ := v.Splice(note)
+		if got := spliced(t, v, note); got != want || !slices.Equal(patch.Notes(), wantNotes) {
 			t.Errorf("%q annotated: got %q and %q", tt.body, got, patch.Notes())
 		}
-		if got := splice(t, v, []Edit{{End: n, Text: "<n>", Whole: true}}); tt.replaced != "" && got != tt.replaced {
+		if got := spliced(t, v, []Edit{{End: n, Text: "<n>", Whole: true}}); tt.replaced != "" && got != tt.replaced {
 			t.Errorf("%q replaced: got %q, want %q", tt.body, got, tt.replaced)
 		}
 	}
 }
 
 func TestAnnotationsFollowTheirSpans(t *testing.T) {
-	v := mustView(t, Type{Format: HTML}, `<body><b title=t>a</b>b</body>c`)
-	edits := []Edit{{0, 1, "R", false}, {1, 1, "1", false}, {3, 4, "C", false}, {6, 6, "2", false}, {6, 6, "N", true}}
-	if got, want := splice(t, v, edits), `<body><b title=t2>R1</b>bN</body>C`; got != want {
+	v := mustView(t, media.Type{Format: media.HTML}, `<body><b title=t>a</b>b</body>c`)
+	edits := []Edit{
+		{Start: 0, End: 1, Text: "R"}, {Start: 1, End: 1, Text: "1"}, {Start: 3, End: 4, Text: "C"},
+		{Start: 6, End: 6, Text: "2"}, {Start: 6, End: 6, Text: "N", Whole: true},
+	}
+	if got, want := spliced(t, v, edits), `<body><b title=t2>R1</b>bN</body>C`; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestRefusedEdits(t *testing.T) {
 	tests := []struct {
-		format       Format
+		format       media.Format
 		body, needle string
 	}{
-		{XML, `<n:key0123456789/>`, "key0123456789"},
-		{XML, `<key0123456789 a="b"></key0123456789>`, "9\nb"},      // the start tag alone
-		{XML, `<key0123456789></key0123456789 a="b">`, "9\nb"},      // the end tag alone
-		{XML, `<key0123456789></key0123456789>`, "456789\nkey0123"}, // both, but not alike
-		{XML, `<?xml version="1.0"?><r/>`, "1.0"},
-		{HTML, `<script><!--<script></script>x--></script>`, "script></"},
+		{media.XML, `<n:key0123456789/>`, "key0123456789"},
+		{media.XML, `<key0123456789 a="b"></key0123456789>`, "9\nb"},      // the start tag alone
+		{media.XML, `<key0123456789></key0123456789 a="b">`, "9\nb"},      // the end tag alone
+		{media.XML, `<key0123456789></key0123456789>`, "456789\nkey0123"}, // both, but not alike
+		{media.XML, `<key0123456789><b/>`, "key0123456789"},               // there is no end tag
+		{media.XML, `<?xml version="1.0"?><r/>`, "1.0"},
+		{media.HTML, `<script><!--<script></script>x--></script>`, "script></"},
 	}
 	for _, tt := range tests {
-		v := mustView(t, Type{Format: tt.format}, tt.body)
-		if _, err := v.Splice(slices.Values(editsOf(v, tt.needle, "x"))); !errors.Is(err, errStructure) {
+		v := mustView(t, media.Type{Format: tt.format}, tt.body)
+		if _, err := v.Splice(editsOf(v, tt.needle, "x")); !errors.Is(err, formats.ErrStructure) {
 			t.Errorf("%q: got %v", tt.body, err)
 		}
 	}
-	v := mustView(t, Type{Format: Plain}, "abc")
+	v := mustView(t, media.Type{Format: media.Plain}, "abc")
 	for _, edits := range [][]Edit{{{Start: -1}}, {{End: 4}}, {{Start: 2, End: 1}}, {{End: 2}, {Start: 1, End: 3}}} {
-		if _, err := v.Splice(slices.Values(edits)); err == nil {
+		if _, err := v.Splice(edits); err == nil {
 			t.Errorf("%v was accepted", edits)
-		}
-	}
-}
-
-func TestHeadings(t *testing.T) {
-	tests := []struct {
-		format     Format
-		body, want string // the heading of each 1234567
-	}{
-		{CSV, "a,\"b c\",d\r\n\r\n,1234567,\r\n1234567,x,1234567,1234567", "b c|a|d|"},
-		{TSV, "a\n1234567\n1234567\n", "a|a"},
-		{HTML, `<table><tr><th colspan=3>T<tr><th> <b>a</b> <th>b<th>c<tr><td colspan=2>1234567<td><p>1234567</table>1234567`, "a|c|"},
-		{HTML, `<table><tr><td>a</td><td>b</td></tr><tr><td></td><td id=1234567>1234567</td></tr></table>` + strings.Repeat(" ", 32), "b|"},
-		{XML, `<r k="1234567"><ssn>1234567</ssn>1234567<x:tel> 1234567</x:tel></r>`, "ssn||x:tel|k"},
-		{JSON, `["<table><tr><th>a<th>b<tr><td>x<td>1234567</table>",1234567]`, "b|"},
-	}
-	for _, tt := range tests {
-		v := mustView(t, Type{Format: tt.format}, tt.body)
-		var got []string
-		for _, e := range editsOf(v, "1234567", "") {
-			got = append(got, v.Content().Heading(e.Start))
-		}
-		if strings.Join(got, "|") != tt.want {
-			t.Errorf("%q: got %q, want %q", tt.body, got, tt.want)
 		}
 	}
 }
@@ -269,17 +253,17 @@ func TestHeadings(t *testing.T) {
 func TestLongEmbeddedHTMLIsCutBetweenTags(t *testing.T) {
 	const tail = `<b id=x>a</b>@b.org</p>`
 	for _, tt := range []struct {
-		format                 Format
+		format                 media.Format
 		opener, closer, lt, gt string
 	}{
-		{JSON, `"\n`, `"`, "<", ">"},
-		{JSON, `"\n`, `"`, `\u003c`, `\u003e`},
-		{XML, "<r>", "</r>", "&lt;", "&gt;"},
+		{media.JSON, `"\n`, `"`, "<", ">"},
+		{media.JSON, `"\n`, `"`, `\u003c`, `\u003e`},
+		{media.XML, "<r>", "</r>", "&lt;", "&gt;"},
 	} {
 		escape := strings.NewReplacer("<", tt.lt, ">", tt.gt).Replace
 		for back := range len(escape("</p>" + tail)) {
-			body := tt.opener + escape("</p>") + strings.Repeat("-", chunkSize-back-len(escape("</p>"))) + escape(tail) + tt.closer
-			if text := string(mustView(t, Type{Format: tt.format}, body).Content().Text); !strings.Contains(text, "-a@b.org") {
+			body := tt.opener + escape("</p>") + strings.Repeat("-", formats.ChunkSize-back-len(escape("</p>"))) + escape(tail) + tt.closer
+			if text := string(mustView(t, media.Type{Format: tt.format}, body).Content().Text); !strings.Contains(text, "-a@b.org") {
 				t.Errorf("%s, %d bytes before the cut: the text ends in %q", tt.lt, back, text[len(text)-30:])
 			}
 		}
@@ -298,10 +282,10 @@ func TestHidden(t *testing.T) {
 		{`<i style="font-size:0px">a</i> <i style="position:absolute;left:-9999px">b</i> <i style="opacity:.0">c</i>`, []string{"a", "b", "c"}},
 		{`<input hidden>a<i style="font-size:0.8em;opacity:0.5" aria-hidden="true">b</i><i hidden=until-found>c`, nil},
 		{`<svg><g display="none"/><text>a</text><text display="none">b</text></svg>`, []string{"b"}},
-		{strings.Repeat("<div>", maxOpenElements+1) + "a<b hidden>b<i>c</i></b>d", []string{"bc"}},
+		{strings.Repeat("<div>", formats.MaxOpenElements+1) + "a<b hidden>b<i>c</i></b>d", []string{"bc"}},
 	}
 	for _, tt := range tests {
-		c := mustView(t, Type{Format: HTML}, tt.body).Content()
+		c := mustView(t, media.Type{Format: media.HTML}, tt.body).Content()
 		var got []string
 		for _, r := range c.Hidden() {
 			got = append(got, string(c.Text[r.Start:r.End]))

@@ -21,6 +21,8 @@ type search struct {
 	// lastHeaded is set when a heading labelled it.
 	lastHeaded bool
 	table      table
+	fields     []detect.Span
+	hasFields  bool
 	insert     insert
 	mentions   mentions
 

@@ -2,6 +2,7 @@ package pii
 
 import (
 	"bytes"
+	"sort"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
 )
@@ -75,13 +76,21 @@ func (s *search) heading(at int) cue {
 
 // markedHeading returns the heading that the format gives to a value at the start of its line.
 func (s *search) markedHeading(at int) string {
-	if s.content.Heading == nil {
+	if s.content.Fields == nil || !s.content.Fields.HasColumns() {
 		return ""
 	}
 	if line := scan.Blank.SkipBack(s.content.Text, at, at-maxLabelBytes); line > 0 && s.content.Text[line-1] != '\n' {
 		return ""
 	}
-	return s.content.Heading(at)
+	if !s.hasFields {
+		s.hasFields = true
+		s.fields = s.content.Fields.Find(func(name []byte) string { return string(name) })
+	}
+	i := sort.Search(len(s.fields), func(i int) bool { return int(s.fields[i].Start) > at })
+	if i == 0 || int(s.fields[i-1].End) <= at {
+		return ""
+	}
+	return s.fields[i-1].Type
 }
 
 func headingCue(name []byte) cue {

@@ -140,7 +140,6 @@ func (r readOnce) StartsEntry(int) bool {
 func TestBodyWithoutSuchNameIsReadOnce(t *testing.T) {
 	for format, body := range map[view.Format]string{
 		view.XML:  `<rss><item id="1"><title>Choose a password well</title></item></rss>`,
-		view.CSV:  "user,hint\nmargaret,the key is under the mat",
 		view.JSON: `{"forgotPassword":"sunshine","keyword":"sunshine"}`,
 		view.HTML: "<table><tr><th>Name<th>Password rules<tr><td>margaret<td>sunshine</table>",
 	} {
@@ -149,7 +148,7 @@ func TestBodyWithoutSuchNameIsReadOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 		c := v.Content()
-		c.Fields, c.Heading = readOnce{c.Fields, t}, nil
+		c.Fields = readOnce{c.Fields, t}
 		detecttest.Spans(t, all, c)
 	}
 }

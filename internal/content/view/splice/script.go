@@ -1,0 +1,171 @@
+package splice
+
+import (
+	"bytes"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view/ascii"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/view/formats"
+)
+
+// scriptWriter fits changes to the tokens of a script or a style sheet.
+type scriptWriter struct {
+	*writer
+	lexer
+	out []formats.Change
+	// written is the end of the last change in out.
+	written int
+	// closeQuoteAt is where a string that rewriteCode has opened must end, or -1.
+	closeQuoteAt int
+	// editedKeys counts the keys that were edited. The last began at lastKey.
+	editedKeys, lastKey int
+}
+
+func (w *writer) rewriteScript(region formats.Region, changes []formats.Change) []formats.Change {
+	s := scriptWriter{
+		writer:       w,
+		lexer:        newLexer(region),
+		out:          make([]formats.Change, 0, len(changes)),
+		written:      region.Start,
+		closeQuoteAt: -1,
+	}
+	for _, c := range changes {
+		s.split(c)
+	}
+	s.closeQuote()
+	return s.out
+}
+
+// split divides a change among the tokens that it touches, and gives its text to
+// the first. Delimiters stay in place, so a span that runs from one string into the
+// next leaves two strings.
+func (s *scriptWriter) split(c formats.Change) {
+	isInsertion := c.Start == c.End
+	// An insertion at the end of a token belongs to that token.
+	for s.token.end < c.Start || s.token.end == c.Start && (!isInsertion || s.token.kind == delimiter) {
+		if !s.next() {
+			break
+		}
+	}
+	for {
+		start, end := max(c.Start, s.token.start), min(c.End, s.token.end)
+		if s.token.kind != delimiter && (start < end || isInsertion) {
+			s.rewriteInToken(formats.Change{Start: start, End: max(start, end), Text: c.Text})
+			c.Text = ""
+		}
+		if s.token.end >= c.End || !s.next() {
+			return
+		}
+	}
+}
+
+// rewriteInToken escapes a change that lies inside the current token.
+func (s *scriptWriter) rewriteInToken(c formats.Change) {
+	if c.Start > s.closeQuoteAt {
+		s.closeQuote()
+	}
+	switch kind := s.token.kind; {
+	case s.isCSS && kind == code:
+		c.Text = s.escape(c.Text, unsafeInToken, asCSSEscape)
+	case s.isCSS:
+		c.Text = s.quoteCSS(c.Text)
+	case kind == code:
+		c.Text += s.numberKey(c)
+		s.rewriteCode(c)
+		return
+	case kind == regex:
+		c.Text = s.escape(c.Text, unsafeInToken, asUnicodeEscape)
+	case kind == quoted:
+		c.Text = s.quoteScript(c.Text) + s.numberKey(c)
+	default:
+		c.Text = s.quoteScript(c.Text)
+	}
+	// Removing text must not leave "*/", "${" or "//" behind.
+	last := ascii.LastByte(s.src[:c.Start])
+	if c.Text == "" && (last == '*' || last == '$' || last == '/' && s.token.kind != quoted) {
+		c.Text = filler
+	}
+	s.emit(c)
+}
+
+// numberKey returns the suffix for a change that edits a key. Every edited key after
+// the first gets one, so that no object loses a value. The object may itself be
+// written inside a string.
+func (s *scriptWriter) numberKey(c formats.Change) string {
+	key := c.Start
+	if !isScriptKey(s.src, c.Start, c.End) {
+		key = s.token.start
+		if key == s.lastKey || !isScriptKey(s.src, key, s.token.end) {
+			return ""
+		}
+	}
+	s.lastKey = key
+	s.editedKeys++
+	if s.editedKeys == 1 {
+		return ""
+	}
+	return keySuffix(s.editedKeys)
+}
+
+// maxKeyPadding is how many quotes, backslashes and spaces may stand on each side of a key.
+const maxKeyPadding = 128
+
+const keyPadding = ascii.Whitespace + `"'\`
+
+// isScriptKey reports whether b[start:end] stands between "{" or "," and ":".
+func isScriptKey(b []byte, start, end int) bool {
+	before := bytes.TrimRight(b[max(start-maxKeyPadding-1, 0):start], keyPadding)
+	after := bytes.TrimLeft(b[end:min(end+maxKeyPadding+1, len(b))], keyPadding)
+	opener := ascii.LastByte(before)
+	return (opener == '{' || opener == ',') && ascii.HasPrefix(after, ":")
+}
+
+// rewriteCode keeps a name a name. It turns anything else, such as a number, into a
+// string, which is a value in JSON too.
+func (s *scriptWriter) rewriteCode(c formats.Change) {
+	end := c.End
+	if s.closeQuoteAt < 0 {
+		floor := max(s.token.start, s.written)
+		start := c.Start
+		for start > floor && wordBytes[s.src[start-1]] {
+			start--
+		}
+		switch {
+		case s.isScalar():
+			start, end = floor, s.token.end
+		case start < len(s.src) && !ascii.IsDigit(s.src[start]) && wordBytes.Skip(s.src[:c.End], start) == c.End:
+			c.Text = filler + asName(c.Text) // the filler keeps it from being a keyword or a known global
+			s.emit(c)
+			return
+		}
+		s.emit(insertion(start, `"`))
+	}
+	c.Text = s.quoteScript(c.Text)
+	s.emit(c)
+	s.closeQuoteAt = wordBytes.Skip(s.src[:s.token.end], max(s.closeQuoteAt, end))
+}
+
+// maxScalar is longer than any number that a program would write.
+const maxScalar = 512
+
+// isScalar reports whether the current token is one JSON number or literal. A minus
+// after an operand is a subtraction, and so is not part of the number.
+func (s *scriptWriter) isScalar() bool {
+	if s.token.end-s.token.start > maxScalar || s.token.followsOperand && s.src[s.token.start] == '-' {
+		return false
+	}
+	_, ok := formats.ScalarEnd(s.src[:s.token.end], s.token.start)
+	return ok
+}
+
+// closeQuote ends the string that rewriteCode has opened, if there is one.
+func (s *scriptWriter) closeQuote() {
+	if s.closeQuoteAt >= 0 {
+		s.emit(insertion(s.closeQuoteAt, `"`))
+		s.closeQuoteAt = -1
+	}
+}
+
+func (s *scriptWriter) emit(c formats.Change) {
+	s.written = c.End
+	s.out = append(s.out, c)
+}
