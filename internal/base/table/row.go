@@ -33,7 +33,7 @@ func (r row) isBlank() bool { return r.used == 0 && !r.hasDelimiter }
 func (r row) fills(width int) bool { return r.used <= width && width <= len(r.cells) }
 
 // split reads the row at an offset. Its cells are valid until the next call.
-func (r *reader) split(start int, s syntax) row {
+func (r *Reader) split(start int, s syntax) row {
 	text := r.text
 	result := row{start: start, next: nextLine(text, start), cells: r.cells[:0]}
 	at := start
@@ -79,7 +79,7 @@ func (r *row) add(text []byte, start, end int) {
 
 // nextDelimiter returns the offset of the first delimiter in [at, end), or end.
 // A pipe after a backslash is text.
-func (r *reader) nextDelimiter(at, end int) int {
+func (r *Reader) nextDelimiter(at, end int) int {
 	for {
 		n := bytes.IndexByte(r.text[at:end], r.delimiter)
 		if n < 0 {
@@ -96,7 +96,7 @@ func (r *reader) nextDelimiter(at, end int) int {
 // skipQuoted returns the offset after the closing quotation mark of the cell at
 // an offset. It returns that same offset if the cell is not properly quoted, so
 // that a stray mark does not swallow the rows below.
-func (r *reader) skipQuoted(start int) int {
+func (r *Reader) skipQuoted(start int) int {
 	text := r.text
 	at := skipSpaces(text, start)
 	if at == len(text) || text[at] != '"' {
@@ -123,7 +123,7 @@ func (r *reader) skipQuoted(start int) int {
 }
 
 // unwrap takes off the pairs of quotation marks, backticks or stars around a cell.
-func (r *reader) unwrap(cell extent) extent {
+func (r *Reader) unwrap(cell extent) extent {
 	for cell.end-cell.start >= 2 {
 		mark := r.text[cell.start]
 		if mark != r.text[cell.end-1] || mark != '"' && mark != '`' && mark != '*' {
@@ -135,7 +135,7 @@ func (r *reader) unwrap(cell extent) extent {
 }
 
 // content returns the text of a cell without the marks around it.
-func (r *reader) content(cell extent) []byte {
+func (r *Reader) content(cell extent) []byte {
 	cell = r.unwrap(cell)
 	return r.text[cell.start:cell.end]
 }

@@ -1,8 +1,8 @@
 // Package table tells which heading each cell of a table is under, so that a
 // detector knows that "sunshine" in the column "Password" is a password.
 //
-// A [Grid] places the cells that a parser of HTML or CSV gives it. [Read] finds
-// the Markdown and delimited tables in plain text. Both take a [TypeFunc], which
+// A [Grid] places the cells that a parser of HTML or CSV gives it. A [Reader]
+// finds the Markdown and delimited tables in plain text. Both take a [TypeFunc], which
 // says what headings the caller wants, and both report each cell as a [Value].
 package table
 
@@ -29,7 +29,7 @@ type Value struct {
 	// StartsRow is set for the first cell of a row in a table of several columns.
 	// The text before such a cell belongs to the row above, so it is not its label.
 	StartsRow bool
-	// Doubtful is set by Read when the row of headings could also be prose or
+	// Doubtful is set by a Reader when the row of headings could also be prose or
 	// code, as in "user, password, host".
 	Doubtful bool
 }

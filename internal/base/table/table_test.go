@@ -95,10 +95,20 @@ func TestGrid(t *testing.T) {
 	}
 }
 
+// readAll points a reader at each digit, as a detector of numbers would.
+func readAll(text string, delimiter byte, visit func(table.Value)) {
+	r := table.NewReader([]byte(text), delimiter, wantKey, visit)
+	for at, b := range text {
+		if b >= '0' && b <= '9' {
+			r.ReadAround(at)
+		}
+	}
+}
+
 // readText returns the values under "key" in plain text, for any delimiter.
 func readText(text string) (found []string) {
 	for _, delimiter := range []byte(table.Delimiters) {
-		table.Read([]byte(text), delimiter, wantKey, func(v table.Value) {
+		readAll(text, delimiter, func(v table.Value) {
 			if v.Type != "" {
 				found = append(found, text[v.Start:v.End])
 			}
@@ -210,7 +220,7 @@ func FuzzValuesAreInOrder(f *testing.F) {
 		check(len(text), values)
 		for _, delimiter := range []byte(table.Delimiters) {
 			values = nil
-			table.Read([]byte(input), delimiter, wantKey, func(v table.Value) { values = append(values, v) })
+			readAll(input, delimiter, func(v table.Value) { values = append(values, v) })
 			check(len(input), values)
 		}
 	})

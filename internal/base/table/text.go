@@ -1,9 +1,6 @@
 package table
 
-import (
-	"bytes"
-	"slices"
-)
+import "bytes"
 
 // Delimiters lists the bytes that can separate the cells of a table in plain text.
 const Delimiters = ",;|\t"
@@ -16,126 +13,85 @@ const (
 	MaxStrayLines = 8
 )
 
-// Read finds the tables in plain text that use one of the Delimiters, and passes
-// their values to visit, in order. It reads Markdown, CSV and its relatives, and
-// the output of database shells.
+// Reader finds the tables in plain text that use one of the Delimiters. It reads
+// Markdown, CSV and its relatives, and the output of database shells.
 //
 // Nothing marks where such a table starts or ends. It starts at a line that has
-// a heading which typeOf wants. It ends at a blank line, at the headings of
-// another table, or after MaxStrayLines lines that do not look like its rows.
-func Read(text []byte, delimiter byte, typeOf TypeFunc, visit func(Value)) {
-	r := reader{text: text, delimiter: delimiter, typeOf: typeOf, visit: visit}
-	for at := 0; at < len(text); {
-		n := bytes.IndexByte(text[at:], delimiter)
-		if n < 0 {
-			return
-		}
-		start := at + bytes.LastIndexByte(text[at:at+n], '\n') + 1
-		if t, found := r.headingsAt(start); found {
-			at = r.readRows(t)
-		} else {
-			at = nextLine(text, at+n)
-		}
-	}
-}
-
-// reader is the state of one call of Read.
-type reader struct {
+// a heading which is wanted. It ends at a blank line, at the headings of another
+// table, or after MaxStrayLines lines that do not look like its rows.
+//
+// Most texts have no table, so a Reader looks only where its caller points. It
+// never goes back, and reports values in order.
+type Reader struct {
 	text      []byte
 	delimiter byte
 	typeOf    TypeFunc
 	visit     func(Value)
+	// done is the offset of the first line that has not been read.
+	done int
 	// cells is the buffer of the latest row that was split.
 	cells []extent
 }
 
-// textTable is what a row of headings says about the rows below it.
-type textTable struct {
-	syntax
-	// types has an entry for each column.
-	types    []string
-	doubtful bool
-	// body is the offset of the line after the headings.
-	body int
+// NewReader returns a reader that passes each value to visit.
+func NewReader(text []byte, delimiter byte, typeOf TypeFunc, visit func(Value)) *Reader {
+	return &Reader{text: text, delimiter: delimiter, typeOf: typeOf, visit: visit}
 }
 
-// headingsAt reads the line at an offset as a row of headings, and reports
-// whether it is one and has a heading that is wanted.
-func (r *reader) headingsAt(start int) (textTable, bool) {
-	lineEnd := nextLine(r.text, start)
-	line := bytes.TrimSpace(r.text[start:lineEnd])
-	if len(line) > MaxHeadingRow || lineEnd == len(r.text) {
-		return textTable{}, false
+// ReadBelow reads the table whose headings are on the line at an offset, if there is one.
+func (r *Reader) ReadBelow(at int) {
+	if at < r.done {
+		return
 	}
-	var t textTable
-	if r.delimiter == '|' {
-		below := r.text[lineEnd:nextLine(r.text, lineEnd)]
-		if !isMarkdownRule(below) && r.continuesTable(start, line) {
-			return textTable{}, false
+	t, found := r.headingsAt(r.lineStart(at))
+	if found {
+		r.done = r.readRows(t)
+	} else {
+		r.done = nextLine(r.text, at)
+	}
+}
+
+// ReadAround reads the table that has a cell at an offset, if there is one. It
+// may read other tables above that one.
+func (r *Reader) ReadAround(at int) {
+	if at < r.done {
+		return
+	}
+	for r.done = r.blockStart(at); r.done <= at && r.done < len(r.text); {
+		r.ReadBelow(r.done)
+	}
+}
+
+// lineStart returns the start of the line at an offset that has not been read.
+func (r *Reader) lineStart(at int) int {
+	return r.done + bytes.LastIndexByte(r.text[r.done:at], '\n') + 1
+}
+
+// blockStart returns a line at or above the start of any table that has a cell at an offset.
+func (r *Reader) blockStart(at int) int {
+	start := r.lineStart(at)
+	line := r.text[start:at]
+	for strays := 0; start > r.done && strays <= MaxStrayLines; {
+		if bytes.Count(line, []byte(`"`))%2 == 1 {
+			// A quoted cell may hold any lines, so nothing shows where the table starts.
+			return r.done
 		}
-		t.bordered = bytes.HasPrefix(line, []byte("|"))
-		t.ruled = isRule(below)
-	}
-	headings := r.split(start, t.syntax)
-	t.body = headings.next
-	t.doubtful = !t.ruled && !r.looksLikeHeadings(headings)
-	if t.doubtful && !r.hasRowOfWidth(t, len(headings.cells)) {
-		return textTable{}, false
-	}
-	if t.doubtful {
-		headings = r.split(start, t.syntax)
-	}
-	for i, cell := range headings.cells {
-		if kind := r.typeOf.of(r.content(cell)); kind != "" {
-			t.types = extend(t.types, len(headings.cells))
-			t.types[i] = kind
+		line = previousLine(r.text, start)
+		switch {
+		case len(bytes.TrimSpace(line)) == 0:
+			return start
+		case bytes.IndexByte(line, r.delimiter) < 0:
+			strays++
+		default:
+			strays = 0
 		}
+		start -= len(line)
 	}
-	return t, t.types != nil
-}
-
-// continuesTable reports whether the line at an offset is a row of a table with
-// pipes that started further up. Such a row is data, whatever words it has.
-func (r *reader) continuesTable(start int, line []byte) bool {
-	above := previousLine(r.text, start)
-	if isRule(above) {
-		above = previousLine(r.text, start-len(above))
-	}
-	return bytes.Count(above, []byte("|")) == bytes.Count(line, []byte("|"))
-}
-
-// looksLikeHeadings reports whether a row is made of names, and is not spaced or
-// punctuated as prose, code and comments are.
-func (r *reader) looksLikeHeadings(row row) bool {
-	line := r.text[row.start:row.next]
-	isIndented := line[0] == ' ' || line[0] == '\t'
-	if row.spaced || line[0] == '\t' && r.delimiter == '\t' || isIndented && bytes.HasSuffix(bytes.TrimSpace(line), []byte(",")) {
-		return false
-	}
-	if r.delimiter == '|' && bytes.Contains(line, []byte(" || ")) {
-		return false
-	}
-	return !slices.ContainsFunc(row.cells, func(cell extent) bool { return looksLikeCode(r.text[cell.start:cell.end]) })
-}
-
-// looksLikeCode reports whether a cell has punctuation that a heading would have only in quotation marks.
-func looksLikeCode(cell []byte) bool {
-	if bytes.HasPrefix(cell, []byte(`"`)) {
-		return false
-	}
-	unbalanced := bytes.Count(cell, []byte("(")) != bytes.Count(cell, []byte(")"))
-	return unbalanced || bytes.ContainsAny(cell, "!,:;<=>[]^{}~\t") || bytes.HasPrefix(cell, []byte("/")) || bytes.HasSuffix(cell, []byte("'"))
-}
-
-// hasRowOfWidth reports whether one of a table's first two rows has so many
-// cells. It keeps most lines of prose and code from being taken for headings.
-func (r *reader) hasRowOfWidth(t textTable, width int) bool {
-	first := r.split(t.body, t.syntax)
-	return len(first.cells) == width || !first.isBlank() && len(r.split(first.next, t.syntax).cells) == width
+	return start
 }
 
 // readRows reports the rows of a table, and returns the offset after the last one.
-func (r *reader) readRows(t textTable) int {
+func (r *Reader) readRows(t textTable) int {
 	// strays holds the offsets of the lines that are rows only if a clear row follows.
 	var strays []int
 	end := t.body
@@ -145,6 +101,9 @@ func (r *reader) readRows(t textTable) int {
 		case row.isBlank(), r.startsAnotherTable(t, row, len(strays) > 0):
 			return end
 		case isRule(r.text[row.start:row.next]):
+			if len(strays) == 0 {
+				end = row.next
+			}
 		case t.isClearRow(row, len(strays) > 0):
 			r.reportStrays(t, strays)
 			r.report(t, row)
@@ -173,14 +132,15 @@ func (t textTable) isClearRow(row row, afterStray bool) bool {
 }
 
 // startsAnotherTable reports whether a line within a table holds the headings of the next one.
-func (r *reader) startsAnotherTable(t textTable, row row, afterStray bool) bool {
+func (r *Reader) startsAnotherTable(t textTable, row row, afterStray bool) bool {
 	width := len(t.types)
 	misfit := row.used > width || afterStray && !row.fills(width)
-	if !misfit && !t.doubtful && !(r.delimiter == '|' && isMarkdownRule(r.text[row.next:nextLine(r.text, row.next)])) {
+	aboveRule := r.delimiter == '|' && isMarkdownRule(r.text[row.next:nextLine(r.text, row.next)])
+	if !row.hasDelimiter || !misfit && !t.doubtful && !aboveRule {
 		return false
 	}
 	// A row of data may hold a word such as "phone", but then it has digits too.
-	if !row.hasDelimiter || bytes.ContainsAny(r.text[row.start:row.next], "0123456789") {
+	if bytes.ContainsAny(r.text[row.start:row.next], "0123456789") {
 		return false
 	}
 	other := r.withOwnBuffer()
@@ -189,7 +149,7 @@ func (r *reader) startsAnotherTable(t textTable, row row, afterStray bool) bool 
 }
 
 // withOwnBuffer returns a reader that can split a row without overwriting the latest one.
-func (r *reader) withOwnBuffer() reader {
+func (r *Reader) withOwnBuffer() Reader {
 	other := *r
 	other.cells = nil
 	return other
@@ -197,7 +157,7 @@ func (r *reader) withOwnBuffer() reader {
 
 // reportStrays reports those of the lines at some offsets that are short rows.
 // The cells of a row that is too long cannot be matched with their headings.
-func (r *reader) reportStrays(t textTable, offsets []int) {
+func (r *Reader) reportStrays(t textTable, offsets []int) {
 	other := r.withOwnBuffer()
 	for _, at := range offsets {
 		if row := other.split(at, t.syntax); row.used <= len(t.types) {
@@ -206,26 +166,14 @@ func (r *reader) reportStrays(t textTable, offsets []int) {
 	}
 }
 
-func (r *reader) report(t textTable, row row) {
+func (r *Reader) report(t textTable, row row) {
+	// Two lines with one comma each may be a sentence, which does run on from one to the next.
+	hasRows := len(t.types) > 2 || len(t.types) == 2 && r.delimiter != ','
 	for i, cell := range row.cells[:min(len(row.cells), len(t.types))] {
 		cell = r.unwrap(cell)
-		value := Value{Start: cell.start, End: cell.end, Type: t.types[i], Doubtful: t.doubtful}
-		// Two lines with one comma each may be a sentence, whose start does label its end.
-		value.StartsRow = i == 0 && len(t.types) > 1 && (len(t.types) > 2 || r.delimiter != ',')
+		value := Value{Start: cell.start, End: cell.end, Type: t.types[i], StartsRow: i == 0 && hasRows, Doubtful: t.doubtful}
 		if value.isReported() {
 			r.visit(value)
 		}
 	}
-}
-
-// isRule reports whether a line only separates rows, as "|---|:-:|" and "+====+" do.
-func isRule(line []byte) bool {
-	isOther := func(b byte) bool { return b != '-' && b != '=' && b != '+' && b != '|' && b != ':' && !isSpace(b) }
-	return !slices.ContainsFunc(line, isOther) && bytes.ContainsAny(line, "-=")
-}
-
-// isMarkdownRule recognises the line below a Markdown table's headings. Rules
-// with a plus sign also stand between rows of data.
-func isMarkdownRule(line []byte) bool {
-	return isRule(line) && bytes.Contains(line, []byte("--")) && bytes.Contains(line, []byte("|")) && !bytes.Contains(line, []byte("+"))
 }

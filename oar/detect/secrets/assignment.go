@@ -60,7 +60,7 @@ func (s *search) keywordAt(end int) {
 		s.elementAt(end)
 		return
 	}
-	s.noteHeading(end)
+	s.headingAt(end)
 	s.assignmentAt(end)
 }
 

@@ -51,7 +51,7 @@ func fieldKind(name []byte) nameKind {
 	return classify(name, false, harmlessInField)
 }
 
-// fieldType is fieldKind in the form that detect.Fields and table.Read take.
+// fieldType is fieldKind in the form that detect.Fields and package table take.
 func fieldType(name []byte) string { return string(fieldKind(name)) }
 
 // noteFieldName notes whether the keyword that ends at an offset ends a line that could be the name of a field.
@@ -65,37 +65,39 @@ func (s *search) noteFieldName(end int) {
 	s.sawFieldName = fieldKind(bytes.TrimSpace(line)) != noSecret
 }
 
-// noteHeading notes the delimiter beside the keyword that ends at an offset, if
-// the keyword could end the heading of a column in plain text.
-func (s *search) noteHeading(end int) {
+// headingAt reports the secrets in a table in plain text, if the keyword that
+// ends at an offset ends one of its headings.
+func (s *search) headingAt(end int) {
+	start := headingByte.SkipBack(s.text, end, end-maxName)
 	delimiter := scan.Byte(s.text, cellPadding.Skip(s.text, end, end+maxField))
 	if delimiter == '\n' || delimiter == '\r' {
-		delimiter = scan.Byte(s.text, headingByte.SkipBack(s.text, end, end-maxName)-1)
+		delimiter = scan.Byte(s.text, start-1)
 	}
-	if isDelimiter(delimiter) && !slices.Contains(s.delimiters, delimiter) {
-		s.delimiters = append(s.delimiters, delimiter)
-	}
-}
-
-func isDelimiter(b byte) bool { return strings.IndexByte(table.Delimiters, b) >= 0 }
-
-// labelledFields reports the secrets that the content's format labels, and those
-// in tables in plain text. Only a content that has such a name is read again.
-func (s *search) labelledFields() {
-	if !s.wanted[assignment] {
+	i := strings.IndexByte(table.Delimiters, delimiter)
+	if i < 0 || fieldKind(s.text[start:end]) == noSecret {
 		return
 	}
-	for _, delimiter := range s.delimiters {
-		table.Read(s.text, delimiter, fieldType, func(v table.Value) {
+	if s.tables[i] == nil {
+		s.tables[i] = table.NewReader(s.text, delimiter, fieldType, func(v table.Value) {
 			if !v.Doubtful {
 				s.reportField(v.Start, v.End, nameKind(v.Type))
 			}
 		})
 	}
-	if fields := s.content.Fields; fields != nil && (s.sawFieldName || fields.Declares(fieldType)) {
-		for _, field := range fields.Find(fieldType) {
-			s.reportField(int(field.Start), int(field.End), nameKind(field.Type))
-		}
+	s.tables[i].ReadBelow(end)
+}
+
+func isDelimiter(b byte) bool { return strings.IndexByte(table.Delimiters, b) >= 0 }
+
+// labelledFields reports the secrets that the content's format labels. That reads
+// the body again, so it is done only if the body may have such a name.
+func (s *search) labelledFields() {
+	fields := s.content.Fields
+	if fields == nil || !s.wanted[assignment] || !s.sawFieldName && !fields.Declares(fieldType) {
+		return
+	}
+	for _, field := range fields.Find(fieldType) {
+		s.reportField(int(field.Start), int(field.End), nameKind(field.Type))
 	}
 }
 

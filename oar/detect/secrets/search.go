@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"github.com/odexa-gateway/caddy-odexa/internal/base/table"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
 )
@@ -21,8 +22,8 @@ type search struct {
 	failedUntil map[*rule]int
 	// sawFieldName is set once a line could be a key or a heading that labels a secret.
 	sawFieldName bool
-	// delimiters lists those that stand beside a keyword, as in a table's headings.
-	delimiters []byte
+	// tables holds a reader for each delimiter that has stood beside a keyword.
+	tables [len(table.Delimiters)]*table.Reader
 }
 
 // find runs the filter over the text once, and looks closer at each of its hits.
@@ -57,9 +58,7 @@ func (s *search) phraseAt(at int) {
 		s.credentialsAt(at+len("Basic "), basicAuth, isBasicCredentials)
 	case scan.HasFoldAt(s.text, at, " key"):
 		s.noteFieldName(at + len(" key"))
-		if scan.HasFoldAt(s.text, at-len("api"), "api") {
-			s.noteHeading(at + len(" key"))
-		}
+		s.headingAt(at + len(" key"))
 	}
 }
 
