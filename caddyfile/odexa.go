@@ -38,7 +38,7 @@ func parsePublisher(d *adapter.Dispenser, p *module.Publisher, own option.Block)
 		"mode":               option.Word(&p.Mode, "enforce", "monitor"),
 		"undeclared":         option.Word(&p.Undeclared, "pass", "refuse"),
 		"assume_obligations": option.Words(&p.AssumeObligations),
-		"unsupported_urls":   option.Word(&p.UnsupportedURLs, "refuse", "parent"),
+		"unsupported_urls":   option.Word(&p.UnsupportedURLs, "auto", "refuse", "parent"),
 		"auto_renew":         option.Flag(&p.AutoRenew),
 	}).With(licensing(&p.Licensing)).Parse(d)
 	if err == nil && len(p.Policy) == 0 {

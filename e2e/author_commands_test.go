@@ -43,7 +43,7 @@ func TestFromRobotsToAnEnforcedPolicy(t *testing.T) {
 		status                 int
 	}{
 		{testkit.Googlebot, "/", "permit", 200}, {"OAI-SearchBot", "/?a", "permit", 200}, {testkit.ChatGPTUser, "/?b", "permit", 200},
-		{testkit.GPTBot, "/?c", "prohibit", 403}, {testkit.Googlebot, "/Private/", "invalid_request", 400}, {testkit.Googlebot, "/a%20b", "invalid_request", 400},
+		{testkit.GPTBot, "/?c", "prohibit", 403}, {testkit.Googlebot, "/Private/", "invalid_request", 400}, {testkit.Googlebot, "/a%2Fb", "invalid_request", 400},
 	} {
 		wantVerdict(t, tc.agent, c.Get(tc.agent, tc.target), tc.status, tc.outcome)
 		wantPrinted(t, g.Run("odexa", "explain", "--policy", "odexa.json", "--agent", tc.agent, g.Origin+tc.target), true, "verdict +"+tc.outcome)
@@ -51,7 +51,7 @@ func TestFromRobotsToAnEnforcedPolicy(t *testing.T) {
 	}
 
 	replayed := testkit.Finish(t, g.Command("odexa", "replay", "--policy", "odexa.json"), g.Log())
-	wantPrinted(t, replayed, true, `6 requests`, `1 +GPTBot +403 prohibit +/ +/\?c`, `(?s)core rejects.*/a%20b.*unsupported_urls parent`,
+	wantPrinted(t, replayed, true, `6 requests`, `1 +GPTBot +403 prohibit +/ +/\?c`, `(?s)core rejects.*/a%2Fb`,
 		`Search engines would be refused 2 of their 3`)
 	if replayed.Stderr != "" {
 		t.Errorf("progress without a terminal: %q", replayed.Stderr)

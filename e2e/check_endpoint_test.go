@@ -131,7 +131,7 @@ func TestCheckGivesNginxEachRefusalsOwnProblem(t *testing.T) {
 	_, nginx := checkEndpoint(t, "", "from nginx")
 	_, traefik := checkEndpoint(t, "", "from traefik")
 	for _, agent := range slices.Repeat([]string{testkit.GPTBot, testkit.Googlebot, "OAI-SearchBot", "CCBot"}, 2) {
-		for _, target := range []string{"/private/a", "/private/b", "/licensed/a", "/Private/a", "/a%20b", "/a/../b"} {
+		for _, target := range []string{"/private/a", "/private/b", "/licensed/a", "/Private/a", "/a%2Fb", "/a/../b"} {
 			for _, more := range [][]string{nil, {declaresAnswers}, {"Odexa-Use: x"}} {
 				got, want := nginx.Get(agent, "/", subrequest("nginx", target, more...)...), traefik.Get(agent, "/", subrequest("traefik", target, more...)...)
 				if checkAnswer(t, got) != checkAnswer(t, want) || got.Header.Get("Odexa-Problem")+"\n" != want.Body {

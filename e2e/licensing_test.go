@@ -132,7 +132,7 @@ func TestIntrospection(t *testing.T) {
 	c := g.Serve("odexa odexa.json {\nintrospect " + service.URL + " {\nclient_id gateway\nclient_secret {file.secret}\nca ca.pem\n}\n}" + upstream).Client(testkit.HTTP1)
 	const good = "Authorization: Bearer paid-for"
 
-	wantVerdict(t, "a POST", c.Do(c.Request("POST", testkit.Googlebot, "/licensed/a", good)), 405, "invalid_request")
+	wantVerdict(t, "a PUT", c.Do(c.Request("PUT", testkit.Googlebot, "/licensed/a", good)), 405, "invalid_request")
 	wantVerdict(t, "a prohibition", c.Get(testkit.GPTBot, "/licensed/a", good), 403, "prohibit")
 	if got := c.Get(testkit.Googlebot, "/free", "Authorization: Bearer own"); got.Body != "[Bearer own]" || calls.Load() != 0 {
 		t.Errorf("the upstream got %s, and the service %d calls", got.Body, calls.Load())

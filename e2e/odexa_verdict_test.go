@@ -43,8 +43,9 @@ func TestVerdicts(t *testing.T) {
 			{"GET", testkit.Browser, "/a", `Signature-Agent: "https://signer.example"`, 200, "permit"},
 			{"GET", "tool", "/a", "Odexa-Use: actions=(store), purposes=(search_indexing)", 400, "invalid_request"},
 			{"GET", testkit.Googlebot, "/licensed/a", "", 401, "require_agreement"},
-			{"GET", testkit.Googlebot, "/My%20Report.pdf", "", 400, "invalid_request"},
-			{"POST", testkit.Googlebot, "/a", "", 405, "invalid_request"},
+			{"GET", testkit.Googlebot, "/My%20Report.pdf", "", 200, "permit"},
+			{"GET", "tool", "/My%20Report.pdf", declaresAnswers, 400, "invalid_request"},
+			{"PUT", testkit.Googlebot, "/a", "", 405, "invalid_request"},
 			{"GET", testkit.GPTBot, "/robots.txt", "", 200, "permit"},
 			{"GET", testkit.GPTBot, "/odexa.json", "", 200, "permit"},
 			{"GET", testkit.GPTBot, "/.well-known/acme-challenge/a-b_c", "", 200, "permit"},
@@ -126,8 +127,8 @@ func TestAgentsAreForwardedCanonically(t *testing.T) {
 	c := publisher(t).Serve("odexa odexa.json\n" + echoUpstream(t)).Client(testkit.HTTP1)
 	for target, want := range map[string]string{
 		"/a/%62?x=%62":    "/a/b?x=%62",
-		"/caf%c3%a9":      "/caf%C3%A9",
-		"/A_(b)!%7e":      "/A_(b)!~",
+		"/caf%c3%a9/%62":  "/caf%C3%A9/b",
+		"/%41_(b)!%7e":    "/A_(b)!~",
 		"/a?":             "/a?",
 		"/robots.txt?p=7": "/robots.txt",
 	} {

@@ -61,6 +61,7 @@ func (c *Check) Provision(ctx caddy.Context) error {
 		return err
 	}
 	c.trustsLocal = !namesTrustedProxies(c.server.Server)
+	c.guard.Gate.Verbatim = true
 	c.endpoint = forwardauth.Endpoint{Dialect: dialect, Guard: &c.guard, Origin: c.Origin, Identify: c.server.app.identify}
 	return nil
 }

@@ -52,7 +52,7 @@ func FuzzPermittedTargetsServeNoProhibitedFile(f *testing.F) {
 	policy := gate.Policy{Policy: policies.Site(policies.Origin).With(policies.Rule{
 		ID: "closed", Effect: "prohibit", Paths: []string{"/s.txt", "/team/index.html", "/board/", "/%C3%A9/*"},
 	}).Parse()}
-	g, client := gate.Gate{SpacesAsParent: true}, identity.ForCrawler(registry.Builtin().Lookup("Googlebot"))
+	g, client := gate.Gate{}, identity.ForCrawler(registry.Builtin().Lookup("Googlebot"))
 
 	serve := func(raw string) (body string, permitted bool) {
 		r, err := http.ReadRequest(bufio.NewReader(strings.NewReader("GET " + raw + " HTTP/1.1\r\nHost: h\r\n\r\n")))

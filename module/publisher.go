@@ -13,6 +13,7 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
 	"github.com/odexa-gateway/caddy-odexa/internal/base/notice"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate"
 	"github.com/odexa-gateway/caddy-odexa/internal/publisher/site"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 	"github.com/odexa-gateway/caddy-odexa/policycache"
@@ -41,11 +42,14 @@ type Publisher struct {
 	// What visitors get: "pass", or "refuse" with instructions. Default: pass.
 	Undeclared string `json:"undeclared,omitempty"`
 
-	// The obligation types credited to known crawlers, which declare none. Default: none.
+	// The obligation types credited to known crawlers, which declare none. Retention
+	// is never credited for training, or for storage under max_seconds 0. Default: none.
 	AssumeObligations []string `json:"assume_obligations,omitempty"`
 
-	// What an agent gets for a name with %20, which the policy core rejects:
-	// "refuse", or "parent" for the verdict on its directory. Default: refuse.
+	// Who may fetch an ordinary URL that the policy core rejects, such as one with
+	// %20 or %2B: "auto" for the crawlers that send no Odexa-Use, "parent" for every
+	// agent, or "refuse" for none. The URL's directory must be permitted, and no
+	// decoded reading of it restricted. Default: auto.
 	UnsupportedURLs string `json:"unsupported_urls,omitempty"`
 
 	// Publishes a new revision of a policy file, with fresh dates, whenever a
@@ -66,7 +70,7 @@ func (p *Publisher) provision(s *server, logger *zap.Logger) error {
 	var errs [5]error
 	p.guard.Monitor, errs[0] = s.app.monitors(p.Mode)
 	p.guard.Gate.RefuseUndeclared, errs[1] = choose("undeclared", p.Undeclared, "pass", "refuse")
-	p.guard.Gate.SpacesAsParent, errs[2] = choose("unsupported_urls", p.UnsupportedURLs, "refuse", "parent")
+	p.guard.Gate.UnsupportedURLs, errs[2] = gate.ParseURLMode(p.UnsupportedURLs)
 	if p.guard.Gate.Assumed, errs[3] = odexa.ParseDuties(p.AssumeObligations...); errs[3] != nil {
 		errs[3] = fmt.Errorf("assume_obligations: %w", errs[3])
 	}
@@ -122,6 +126,7 @@ func (p *Publisher) openRemote(s *server) (err error) {
 		}
 	}}
 	p.guard.Policies = source
+	p.guard.Gate.FetchedPolicy = true
 	key := fmt.Sprintf("policies %q %q %q", p.Policy[0], p.CA, s.Listen)
 	if source.Cache, err = pooled(s.app, key, func() (*policycache.Cache, error) {
 		return policycache.New(policycache.Options{MaxOrigins: maxSiteOrigins}), nil

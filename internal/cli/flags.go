@@ -76,7 +76,7 @@ type judgeFlags struct {
 
 func (f *judgeFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.assumed, "assume-obligations", nil, "the obligation types credited to known crawlers, as in the Caddyfile")
-	cmd.Flags().StringVar(&f.unsupportedURLs, "unsupported-urls", "refuse", "what a name with %20 gets, as in the Caddyfile: refuse or parent")
+	cmd.Flags().StringVar(&f.unsupportedURLs, "unsupported-urls", "auto", "who may fetch a URL that the core rejects, as in the Caddyfile: auto, refuse or parent")
 	cmd.Flags().Var(&f.at, "now", "the time to judge at, as YYYY-MM-DDTHH:MM:SSZ (default: now)")
 }
 
@@ -85,10 +85,11 @@ func (f *judgeFlags) judge(policy *odexa.Policy) (*survey.Judge, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--assume-obligations: %w", err)
 	}
-	if f.unsupportedURLs != "refuse" && f.unsupportedURLs != "parent" {
-		return nil, fmt.Errorf("--unsupported-urls is refuse or parent, not %q", f.unsupportedURLs)
+	mode, err := gate.ParseURLMode(f.unsupportedURLs)
+	if err != nil {
+		return nil, err
 	}
-	return &survey.Judge{Gate: &gate.Gate{Assumed: assumed, SpacesAsParent: f.unsupportedURLs == "parent"}, Policy: policy, Now: f.at.now()}, nil
+	return &survey.Judge{Gate: &gate.Gate{Assumed: assumed, UnsupportedURLs: mode}, Policy: policy, Now: f.at.now()}, nil
 }
 
 func (f *judgeFlags) judgeFile(path string) (*survey.Judge, error) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/gate/explain"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
@@ -81,7 +81,7 @@ func eachLine(in io.Reader, out io.Writer, answer func(line []byte) evaluation) 
 type evaluation struct {
 	Outcome     odexa.Outcome      `json:"outcome"`
 	URL         *string            `json:"url"`
-	Tuples      []explain.Tuple    `json:"tuples"`
+	Tuples      []gate.Tuple       `json:"tuples"`
 	Obligations []odexa.Obligation `json:"obligations"`
 	// A local evaluator verifies no credential (Odexa §4).
 	AccessCredentialVerified bool   `json:"access_credential_verified"`
@@ -89,7 +89,7 @@ type evaluation struct {
 }
 
 func failedEvaluation(outcome odexa.Outcome, cause error) evaluation {
-	return evaluation{Outcome: outcome, Tuples: []explain.Tuple{}, Obligations: []odexa.Obligation{}, Error: cause.Error()}
+	return evaluation{Outcome: outcome, Tuples: []gate.Tuple{}, Obligations: []odexa.Obligation{}, Error: cause.Error()}
 }
 
 func evaluate(policy *odexa.Policy, line []byte, now time.Time) evaluation {
@@ -101,13 +101,13 @@ func evaluate(policy *odexa.Policy, line []byte, now time.Time) evaluation {
 		return failedEvaluation(odexa.InvalidRequest, err)
 	}
 	d := policy.Decide(input.URL, input.Operation, now)
-	result := evaluation{Outcome: d.Outcome, URL: new(input.URL.String()), Tuples: []explain.Tuple{}, Obligations: d.Obligations()}
+	result := evaluation{Outcome: d.Outcome, URL: new(input.URL.String()), Tuples: []gate.Tuple{}, Obligations: d.Obligations()}
 	if !d.Evaluated() {
 		return result
 	}
 	for _, action := range input.Actions {
 		for _, purpose := range input.Purposes {
-			result.Tuples = append(result.Tuples, explain.NewTuple(d.Tuple(action, purpose)))
+			result.Tuples = append(result.Tuples, gate.NewTuple(d.Tuple(action, purpose)))
 		}
 	}
 	return result

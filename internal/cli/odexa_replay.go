@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -140,8 +139,9 @@ func printReplay(w io.Writer, r *replay.Report, top uint) {
 	printGroups(w, "URLs that the policy core rejects, whatever the policy:\nREQUESTS\tREASON", r.RejectedURLs, top, func(g *replay.Group) string {
 		return inert(g.Reason + g.Directory)
 	})
-	if slices.ContainsFunc(r.RejectedURLs, func(g *replay.Group) bool { return strings.Contains(g.Reason, "encoded space") }) {
-		fmt.Fprintln(w, "To serve names with %20, set `unsupported_urls parent`; try it here with --unsupported-urls parent.")
+	if r.OrdinaryRejected > 0 {
+		fmt.Fprintf(w, "%d of them are ordinary URLs that only the policy core rejects. To judge those by their directories,\n"+
+			"set `unsupported_urls parent`; try it here with --unsupported-urls parent.\n", r.OrdinaryRejected)
 	}
 	if r.OtherHosts > 0 {
 		fmt.Fprintf(w, "\nRequests for other hosts, left out: %d. The first is for %s.\n", r.OtherHosts, inert(r.FirstOtherHost))

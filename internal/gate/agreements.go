@@ -20,12 +20,13 @@ type Standing struct {
 	Accepted odexa.Duties
 }
 
+// heldBy reports whether the client is proved to be the licensee, and the agreement still runs.
 func (s *Standing) heldBy(client *identity.Client, now time.Time) bool {
 	named := client.Proof == identity.Verified && client.Bound && strings.EqualFold(client.Name, s.Subject)
 	return (named || client.Signer == s.Subject) && now.Before(s.Expires)
 }
 
-// reaches reports whether the agreement speaks of a decision's operation and URL.
+// reaches reports whether the agreement is about a decision's operation and URL.
 func (s *Standing) reaches(d odexa.Decision) bool {
 	if d.Operation.Actions&^s.Actions != 0 || d.Operation.Purposes&^s.Purposes != 0 {
 		return false
@@ -38,48 +39,51 @@ func (s *Standing) reaches(d odexa.Decision) bool {
 	return false
 }
 
-// decide evaluates one operation, crediting the client with the duties that its
-// standing agreements accept for this use of this URL.
-func (c *hearing) decide(u odexa.URL, op odexa.Operation) odexa.Decision {
-	d := c.Policy.Decide(u, op, c.now)
-	for i := range c.gate.Standing {
-		if s := &c.gate.Standing[i]; s.Accepted != 0 && s.heldBy(c.client, c.now) && s.reaches(d) {
-			op.Supported |= s.Accepted
-			d = c.Policy.Decide(u, op, c.now)
+// requireAgreements lets the request through if the client has an agreement for
+// each decision that asks for one.
+func (e *evaluation) requireAgreements() {
+	for _, d := range e.Decisions {
+		if d.Outcome == odexa.RequireAgreement && !e.findAgreement(d) {
+			e.challenge()
+			return
 		}
 	}
-	return d
+	e.Status = 0
+	e.Detail = ""
 }
 
-// agreed reports whether the client has an agreement that satisfies a decision.
-// None satisfies any outcome but require_agreement.
-func (c *hearing) agreed(d odexa.Decision) bool {
-	if d.Outcome != odexa.RequireAgreement {
-		return false
-	}
-	for i := range c.gate.Standing {
-		if s := &c.gate.Standing[i]; s.heldBy(c.client, c.now) && s.Covers(d, c.now) {
-			c.Agreement = &s.Agreement
+// findAgreement reports whether the client has an agreement that satisfies a
+// decision, and records it in the verdict. Only require_agreement can be satisfied.
+func (e *evaluation) findAgreement(d odexa.Decision) bool {
+	for i := range e.gate.Standing {
+		standing := &e.gate.Standing[i]
+		if standing.heldBy(e.client, e.now) && standing.Covers(d, e.now) {
+			e.Agreement = &standing.Agreement
 			return true
 		}
 	}
-	if token := c.client.Agreement; token != nil && token.Covers(d, c.now) {
-		c.Agreement = token
+	if token := e.client.Agreement; token != nil && token.Covers(d, e.now) {
+		e.Agreement = token
 		return true
 	}
 	return false
 }
 
-// challenge says why the client's token, if it sent one, opened nothing (RFC 6750 §3.1).
-func (c *hearing) challenge() {
-	c.Agreement, c.Unproved, c.AgreementURL = nil, true, c.gate.AgreementURL
-	switch fault := c.client.TokenFault; {
-	case c.client.Agreement != nil:
-		c.Status, c.TokenError = http.StatusForbidden, "insufficient_scope"
-		c.Detail = "The token is not for this use of this resource."
+// challenge asks for an agreement. If the client sent a token, it says why that
+// opened nothing (RFC 6750 §3.1).
+func (e *evaluation) challenge() {
+	e.Agreement = nil
+	e.Unproved = true
+	e.AgreementURL = e.gate.AgreementURL
+	switch fault := e.client.TokenFault; {
+	case e.client.Agreement != nil:
+		e.refuse(http.StatusForbidden, "The token is not for this use of this resource.")
+		e.TokenError = "insufficient_scope"
 	case errors.Is(fault, grant.ErrUnavailable):
-		c.Status, c.Detail, c.Cause = http.StatusServiceUnavailable, "The token could not be checked.", fault
+		e.refuse(http.StatusServiceUnavailable, "The token could not be checked.")
+		e.Cause = fault
 	case fault != nil:
-		c.TokenError, c.Detail = "invalid_token", sentence(fault)
+		e.refuse(http.StatusUnauthorized, sentence(fault))
+		e.TokenError = "invalid_token"
 	}
 }

@@ -1,9 +1,9 @@
-// Package gate holds the one verdict function that every handler and command
-// calls. It is pure: the caller supplies the policy, the client and the time.
+// Package gate holds every rule that permits or refuses a request. Handlers, the
+// proxy and the commands gather the facts and call it; no other package builds or
+// changes a Verdict. It is pure: the caller supplies the policy, the client and the time.
 package gate
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -11,10 +11,11 @@ import (
 	"time"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
-// Gate is a deployment's options. The zero value has the defaults.
+// Gate holds a site's options. The zero value has the defaults.
 type Gate struct {
 	// RefuseUndeclared refuses visitors.
 	RefuseUndeclared bool
@@ -22,128 +23,166 @@ type Gate struct {
 	Assumed odexa.Duties
 	// StrictAliases makes a rewritten URL need a grant of its own.
 	StrictAliases bool
-	// SpacesAsParent judges a name with %20 in it as its directory is judged.
-	SpacesAsParent bool
+	// UnsupportedURLs says who may fetch an ordinary URL that the core rejects.
+	UnsupportedURLs URLMode
 	// Standing holds the agreements with crawlers.
 	Standing []Standing
 	// AgreementURL is where a client can get an agreement.
 	AgreementURL string
+	// Verbatim is set when another proxy forwards the request as it was sent. What
+	// `odexa` would remove from a request on its way then has to be refused.
+	Verbatim bool
+	// FetchedPolicy is set when something other than the gateway publishes the policy.
+	FetchedPolicy bool
 }
 
-// Policy is what asking for an origin's policy gave: the policy, or the reason
+// Policy is the result of asking for an origin's policy: the policy, or the reason
 // that there is none. An error that wraps odexa.ErrInvalidPolicy is invalid_policy.
 type Policy struct {
 	*odexa.Policy
 	Err error
+	// Absent is set when Err is the origin's own answer that it has no policy.
+	Absent bool
 }
 
 const howToDeclare = "This site serves only clients that declare their use. Send a header such as " +
 	"`Odexa-Use: actions=(retrieve), purposes=(public_retrieval)`. The policy is at " + odexa.PolicyPath + "."
 
-// NeedsPolicy reports whether Decide will look at the policy and the time.
-func NeedsPolicy(client *identity.Client, target *Target) bool {
-	return client.Agent && readOnly(target.Method) && !target.IsOpen()
+// NeedsPolicy reports whether Decide may look at the policy and the time.
+func (g *Gate) NeedsPolicy(client *identity.Client, target *Target) bool {
+	return client.Agent && mayUse(client, target.Method) && !g.isOpen(client, target)
 }
 
-func readOnly(method string) bool { return method == http.MethodGet || method == http.MethodHead }
-
-// Decide gives the verdict on one request.
+// Decide gives the verdict on one request to a site.
 func (g *Gate) Decide(policy Policy, client *identity.Client, target *Target, now time.Time) Verdict {
-	v := Verdict{URL: target.URL, Open: target.IsOpen(), Policy: policy.Policy}
+	v := Verdict{Open: g.isOpen(client, target), Policy: policy.Policy}
+	urlFault := g.URLFault(client, target)
+	if urlFault == nil {
+		v.URL = target.URL
+	}
 	switch {
-	case !client.Agent && g.RefuseUndeclared && (!v.Open || !readOnly(target.Method)):
-		v.Outcome, v.Status, v.Detail = Undeclared, http.StatusForbidden, howToDeclare
+	case target.NoTarget != nil:
+		// Readers are refused too. Otherwise a proxy that lets clients name the URL could go unnoticed.
+		v.invalid("The proxy did not say which request it asks about: " + target.NoTarget.Error() + ".")
+	case target.Published && policy.Err != nil:
+		v.unavailable(policy.Err)
+	case !client.Agent && g.RefuseUndeclared && !v.Open:
+		v.Outcome = Undeclared
+		v.refuse(http.StatusForbidden, howToDeclare)
 	case !client.Agent:
 		v.Outcome = Visitor
-	case !readOnly(target.Method): // Odexa §2: checked before evaluation
-		v.invalid("An agent may use only GET and HEAD.")
-		v.Status = http.StatusMethodNotAllowed
+	case target.Published:
+		v.conclude(odexa.Permit)
+	case target.NoMethod != nil:
+		v.unavailable(target.NoMethod)
+	case !mayUse(client, target.Method): // Odexa §2 checks the method before it evaluates.
+		v.conclude(odexa.InvalidRequest)
+		v.refuse(http.StatusMethodNotAllowed, "An agent may use only GET and HEAD.")
 	case target.Upgrade:
 		v.invalid("An agent may not upgrade the connection to another protocol.")
 	case v.Open:
 		v.conclude(odexa.Permit)
 	case policy.Err != nil:
-		v = Unavailable(policy.Err)
-		v.URL = target.URL
+		v.unavailable(policy.Err)
 	case client.Fault != nil:
 		v.invalid(sentence(client.Fault))
+	case urlFault != nil:
+		v.invalid(sentence(urlFault))
+		v.RejectedURL = true
 	default:
-		c := hearing{&v, g, client, now}
-		c.evaluate(target)
+		e := evaluation{Verdict: &v, gate: g, client: client, now: now}
+		e.evaluate(target)
 	}
+	if g.Verbatim && client.Agent && !v.Refused() && !target.Published {
+		v.refuseUnmended(target)
+	}
+	v.Forward = g.forwardedTarget(client, target, &v)
 	return v
 }
 
-// hearing is a verdict on its way, and what it is reached from.
-type hearing struct {
-	*Verdict
-	gate   *Gate
-	client *identity.Client
-	now    time.Time
-}
-
-func (c *hearing) evaluate(target *Target) {
-	judged, fault := target.judged(c.gate.SpacesAsParent)
-	if fault != nil {
-		c.invalid(sentence(fault))
-		return
-	}
-	decisions := make([]odexa.Decision, 0, len(c.client.Own)+1)
-	for _, op := range c.client.Own {
-		if c.client.Crawler != nil {
-			op.Supported |= c.gate.Assumed
-		}
-		decisions = append(decisions, c.decide(judged, op))
-	}
-	if c.client.Declared.Actions != 0 || len(decisions) == 0 {
-		decisions = append(decisions, c.decide(judged, c.client.Declared))
-	}
-	if c.settle(decisions); !c.Refused() {
-		c.refuseTwins(target.URL)
+// refuseUnmended refuses the requests that are safe only once `odexa` has changed them.
+func (v *Verdict) refuseUnmended(target *Target) {
+	switch {
+	case v.Open && v.URL.Query != "":
+		v.invalid("This resource is open to everyone only without a query, which could name another page.")
+	case target.Reroutes:
+		v.invalid("The request has a header that makes some servers use another URL or method, such as X-Original-URL.")
 	}
 }
 
-// settle concludes with the worst of the decisions, since all must pass.
-func (c *hearing) settle(decisions []odexa.Decision) {
-	worst := odexa.Permit
-	for _, d := range decisions {
-		worst = min(worst, d.Outcome)
+func isReadOnly(method string) bool { return method == http.MethodGet || method == http.MethodHead }
+
+// mayUse reports whether an agent may send a method. A search engine renders pages
+// as a browser does, and their scripts send POST and OPTIONS to fetch the content.
+func mayUse(client *identity.Client, method string) bool {
+	if method == http.MethodPost || method == http.MethodOptions {
+		return isSearchEngine(client) && !declares(client)
 	}
-	c.Decisions = decisions
-	c.conclude(worst)
-	switch worst {
-	case odexa.RequireAgreement:
-		if slices.ContainsFunc(decisions, func(d odexa.Decision) bool { return d.Outcome != odexa.Permit && !c.agreed(d) }) {
-			c.challenge()
-		} else {
-			c.Status, c.Detail = 0, ""
-		}
-	case odexa.Expired:
-		c.Cause = fmt.Errorf("the policy expired at %s: publish a new revision with `caddy odexa renew`, or turn on auto_renew",
-			c.Policy.ExpiresAt.Format(odexa.TimeLayout))
-	case odexa.NotYetValid:
-		c.Cause = fmt.Errorf("the policy's issued_at, %s, is in the future: correct it, or this machine's clock",
-			c.Policy.IssuedAt.Format(odexa.TimeLayout))
-	}
+	return isReadOnly(method)
 }
 
-// Unavailable is the verdict when there is no policy to go by.
-func Unavailable(cause error) Verdict {
-	v := Verdict{Cause: cause}
-	v.conclude(odexa.InvalidPolicy)
-	if !errors.Is(cause, odexa.ErrInvalidPolicy) {
-		v.Outcome, v.Detail = PolicyUnavailable, "The site's policy is not available."
-	}
-	return v
+// declares reports whether the client sent Odexa-Use, and so speaks the policy core.
+func declares(client *identity.Client) bool {
+	return client.Declared.Actions != 0 || client.Fault != nil
 }
 
-// Opened is the verdict on a resource that the gateway itself serves to everyone.
-func Opened(client *identity.Client, u odexa.URL) Verdict {
-	v := Verdict{Outcome: Visitor, URL: u, Open: true}
-	if client.Agent {
-		v.conclude(odexa.Permit)
+// isSearchEngine is false for a client that names a crawler of another use as well.
+func isSearchEngine(client *identity.Client) bool {
+	crawler := client.Crawler
+	return crawler != nil && crawler.Use == registry.Search && slices.Equal(client.Own, crawler.Operations)
+}
+
+// URLMode says who may fetch an ordinary URL that the core rejects, such as
+// /Annual%20Report.pdf. It is the unsupported_urls option.
+type URLMode uint8
+
+// The values of the unsupported_urls option.
+const (
+	// URLsAuto allows such a URL to the agents that send no Odexa-Use.
+	URLsAuto URLMode = iota
+	// URLsRefuse holds every agent to the core.
+	URLsRefuse
+	// URLsParent allows such a URL to every agent.
+	URLsParent
+)
+
+// ParseURLMode reads the unsupported_urls option. An empty name means auto.
+func ParseURLMode(name string) (URLMode, error) {
+	switch name {
+	case "", "auto":
+		return URLsAuto, nil
+	case "refuse":
+		return URLsRefuse, nil
+	case "parent":
+		return URLsParent, nil
 	}
-	return v
+	return 0, fmt.Errorf("unsupported_urls is auto, refuse or parent, not %q", name)
+}
+
+// URLFault says why a client may not ask for a target under any policy, or returns nil.
+func (g *Gate) URLFault(client *identity.Client, target *Target) error {
+	if g.UnsupportedURLs == URLsRefuse || g.UnsupportedURLs == URLsAuto && declares(client) {
+		return target.Fault
+	}
+	return target.unsafe
+}
+
+var encodedTildes = strings.NewReplacer("%7E", "~", "%7e", "~")
+
+// forwardedTarget returns the path and query that the upstream should get.
+func (g *Gate) forwardedTarget(client *identity.Client, target *Target, v *Verdict) string {
+	rawPath, _, _ := strings.Cut(target.raw, "?")
+	switch {
+	case v.Open && !v.Refused():
+		return v.URL.Path // A front controller could take a query as the name of any page.
+	case !client.Agent || v.Refused() || rawPath == v.URL.Path:
+		return target.raw
+	case g.UnsupportedURLs != URLsRefuse && !declares(client) && strings.EqualFold(encodedTildes.Replace(rawPath), v.URL.Path):
+		// Sites link to lower-case escapes and to %7E, echo them in pages, and
+		// redirect to them. A crawler gets the reader's page only under that spelling.
+		return target.raw
+	}
+	return v.URL.Path + v.URL.Query
 }
 
 // sentence turns an error into a problem's detail.

@@ -84,7 +84,7 @@ func TestAnExactDirectoryGrantsNoSpacedName(t *testing.T) {
 	policy := Policy{Policy: policies.Policy{Rules: []policies.Rule{{ID: "some", Effect: "permit", Paths: []string{"/", "/docs/*"}}}}.Parse()}
 	for raw, want := range map[string]Outcome{"/Board%20Papers/q3.txt": "no_grant", "/%64ocs/My%20Files/a": "permit"} {
 		target := NewTarget("GET", policies.Origin, raw)
-		if v := (&Gate{SpacesAsParent: true}).Decide(policy, &googlebot, &target, now); v.Outcome != want {
+		if v := new(Gate).Decide(policy, &googlebot, &target, now); v.Outcome != want {
 			t.Errorf("%s: got %s", raw, v.Outcome)
 		}
 	}

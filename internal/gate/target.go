@@ -1,75 +1,108 @@
 package gate
 
 import (
-	"errors"
-	"regexp"
+	"net/http"
 	"strings"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/base/alias"
-	"github.com/odexa-gateway/caddy-odexa/internal/signal/robots"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
-// Target is what a client asks for.
+// Target is what a client asks for. NewTarget works out what the URL says, and
+// the caller adds whatever else it knows about the request.
 type Target struct {
 	Method string
+	// URL is canonical unless there is a Fault. An ordinary URL that the core
+	// rejects keeps the faulty part as it was sent, and any other is zero.
+	URL odexa.URL
+	// Fault says why the core rejects the URL.
+	Fault error
+
 	// Upgrade is set when the client asks to change protocol.
 	Upgrade bool
+	// Reroutes is set when a header could make an origin use another URL or method.
+	Reroutes bool
+	// Included marks a template's own request for a part of a page.
+	Included bool
+	// Published marks a GET or HEAD of a policy file that the gateway itself serves.
+	Published bool
+	// NoTarget and NoMethod say why a proxy's subrequest does not tell which
+	// URL, or which method, it asks about.
+	NoTarget, NoMethod error
 
-	// URL is canonical, but for any %20 when Spaced. It is zero when there is a Fault.
-	URL odexa.URL
-	// Spaced marks a URL whose only fault under the core is %20 in its path.
-	Spaced bool
-	Fault  error
+	raw string
+	// unsafe says why the URL is not even an ordinary one.
+	unsafe error
+	// ordinary is set when the URL's path has no canonical form, and is not unsafe.
+	ordinary *OrdinaryPath
 }
 
 // NewTarget examines a raw request target: a path and query as they were sent.
 func NewTarget(method, origin, raw string) Target {
-	t := Target{Method: method}
-	if t.Fault = alias.CheckTarget(raw); t.Fault != nil {
+	t := Target{Method: method, raw: raw}
+	if err := alias.CheckTarget(raw); err != nil {
+		t.Reject(err)
 		return t
 	}
-	if t.URL, t.Fault = odexa.ParseTarget(origin, raw); t.Fault == nil || !strings.Contains(raw, "%20") {
+	t.URL, t.Fault = odexa.ParseTarget(origin, raw)
+	if t.Fault == nil {
 		return t
 	}
-	path, _, _ := strings.Cut(raw, "?")
-	if _, err := odexa.ParseTarget(origin, strings.ReplaceAll(raw, "%20", "___")); err == nil && !hasBlankSegment(path) {
-		t.URL, t.Spaced, t.Fault = odexa.URL{Origin: origin, Path: path, Query: raw[len(path):]}, true, nil
+	if !strings.HasPrefix(raw, "/") || len(origin)+len(raw) > odexa.MaxURLLength {
+		t.unsafe = t.Fault
+		return t
 	}
+	t.URL, t.ordinary, t.unsafe = parseOrdinary(origin, raw)
 	return t
 }
 
-// hasBlankSegment finds a segment such as "..%20", which Windows reads as "..".
-func hasBlankSegment(path string) bool { return blankSegment.MatchString(path) }
-
-var blankSegment = regexp.MustCompile(`(?i)/(\.|%2e|%20)+(/|;|$)`)
-
-var errSpace = errors.New("the path has an encoded space, which the policy core does not accept (Odexa §3.5)")
-
-// judged returns the URL to evaluate. For a spaced name, if those are allowed,
-// that is a name which no selector can spell, in the deepest directory above it.
-func (t *Target) judged(allowSpaces bool) (odexa.URL, error) {
-	switch {
-	case !t.Spaced:
-		return t.URL, t.Fault
-	case !allowSpaces:
-		return odexa.URL{}, errSpace
-	}
-	before, _, _ := strings.Cut(t.URL.Path, "%20")
-	u, err := odexa.ParseTarget(t.URL.Origin, before[:strings.LastIndexByte(before, '/')+1]+t.URL.Query)
-	u.Path += "%20"
-	return u, err
+// Reject makes the target one that no agent may ask for.
+func (t *Target) Reject(reason error) {
+	t.URL = odexa.URL{}
+	t.Fault = reason
+	t.unsafe = reason
+	t.ordinary = nil
 }
 
-// IsOpen reports whether everyone may fetch the target whatever the policy:
-// these are the resources that a client needs in order to comply with it.
-func (t *Target) IsOpen() bool {
-	switch t.URL.Path {
-	case odexa.PolicyPath, robots.Path, "/.well-known/http-message-signatures-directory":
+// ReadHeader notes what a request's headers add to its target.
+func (t *Target) ReadHeader(header http.Header) {
+	t.Upgrade = alias.IsUpgrade(header)
+	t.Reroutes = alias.Reroutes(header)
+}
+
+// IsOrdinary reports whether the core rejects a URL that `unsupported_urls parent` would judge.
+func (t *Target) IsOrdinary() bool { return t.Fault != nil && t.unsafe == nil }
+
+// OrdinaryPath tells how a path without a canonical form is judged. It is nil for any other.
+func (t *Target) OrdinaryPath() *OrdinaryPath { return t.ordinary }
+
+// granting returns the URL that has to be granted.
+func (t *Target) granting() odexa.URL {
+	if t.ordinary == nil {
+		return t.URL
+	}
+	// No selector can spell this name, so only directory prefixes match it.
+	return odexa.URL{Origin: t.URL.Origin, Path: t.ordinary.Directory + "%20", Query: t.URL.Query}
+}
+
+// readings returns the URLs that a server may take the target for.
+func (t *Target) readings() []odexa.URL {
+	if t.ordinary == nil {
+		return []odexa.URL{t.URL}
+	}
+	return t.ordinary.Readings
+}
+
+// StricterThanHome reports whether an agent that may fetch "/" could be refused the target.
+func (t *Target) StricterThanHome(policy *odexa.Policy) bool {
+	home := odexa.URL{Origin: t.URL.Origin, Path: "/"}
+	if t.unsafe != nil || policy.Stricter(t.granting(), home) {
 		return true
 	}
-	token, found := strings.CutPrefix(t.URL.Path, "/.well-known/acme-challenge/")
-	return found && acmeToken.MatchString(token)
+	for _, reading := range t.readings() {
+		if policy.Stricter(reading, home) {
+			return true
+		}
+	}
+	return false
 }
-
-var acmeToken = regexp.MustCompile(`^[A-Za-z0-9_-]+$`) // RFC 8555 §8.3

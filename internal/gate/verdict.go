@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"errors"
 	"net/http"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/client/grant"
@@ -19,9 +20,12 @@ const (
 	Undeclared Outcome = "undeclared"
 	// PolicyUnavailable: there is no policy to go by.
 	PolicyUnavailable Outcome = "policy_unavailable"
+	// NoPolicy: a crawler of ours asks an origin that publishes no policy. It is
+	// never a permit, because robots.txt can object but grants nothing.
+	NoPolicy Outcome = "no_policy"
 )
 
-// Verdict is what happens to a request, and why.
+// Verdict is what happens to a request, and why. Other packages only read it.
 type Verdict struct {
 	Outcome Outcome
 	// Status is the status of the refusal, or 0 when the request is forwarded.
@@ -31,8 +35,12 @@ type Verdict struct {
 	// Cause tells the operator what is behind a 503, and how to mend it.
 	Cause error
 
-	// URL is the canonical URL to forward to, when there is one.
+	// URL is the Target's URL, or zero if the client may not ask for that.
 	URL odexa.URL
+	// Forward is the path and query that the upstream should get.
+	Forward string
+	// RejectedURL marks a refusal that the URL would get under any policy.
+	RejectedURL bool
 	// Open marks a resource that everyone may fetch, whatever the policy.
 	Open bool
 	// Twin marks the refusal of a URL that the rules permit, because they
@@ -40,7 +48,8 @@ type Verdict struct {
 	Twin bool
 	// Policy is the policy in force, or nil.
 	Policy *odexa.Policy
-	// Decisions has one decision for each of the client's operations.
+	// Decisions holds the distinct decisions on each of the client's operations, at
+	// each URL that was examined.
 	Decisions []odexa.Decision
 
 	// Agreement is the one that let the request through, if it needed one.
@@ -51,6 +60,9 @@ type Verdict struct {
 	TokenError string
 	// AgreementURL is where the client can get the agreement that it lacks.
 	AgreementURL string
+
+	// uses holds what the client was held to, for Rewritten.
+	uses []use
 }
 
 // Refused reports whether the request must not be forwarded.
@@ -67,6 +79,31 @@ func (v *Verdict) Obligations() []odexa.Obligation {
 	return odexa.Combine(all)
 }
 
+// Tuple is the outcome for one action and purpose.
+type Tuple struct {
+	Action  string        `json:"action"`
+	Purpose string        `json:"purpose"`
+	Outcome odexa.Outcome `json:"outcome"`
+	RuleIDs []string      `json:"rule_ids"`
+}
+
+// NewTuple describes a decision on one action and purpose.
+func NewTuple(d odexa.Decision) Tuple {
+	return Tuple{d.Operation.Actions.String(), d.Operation.Purposes.String(), d.Outcome, d.RuleIDs()}
+}
+
+// Tuples lists the tuples of all the decisions. It is never nil.
+func (v *Verdict) Tuples() []Tuple {
+	tuples := []Tuple{}
+	for _, d := range v.Decisions {
+		for action, purpose := range d.Operation.Tuples() {
+			tuples = append(tuples, NewTuple(d.Tuple(action, purpose)))
+		}
+	}
+	return tuples
+}
+
+// answers holds the status and detail of each of the core's outcomes.
 var answers = [...]struct {
 	status int
 	detail string
@@ -84,10 +121,42 @@ var answers = [...]struct {
 
 // conclude gives the verdict an outcome of the core, with its status.
 func (v *Verdict) conclude(outcome odexa.Outcome) {
-	v.Outcome, v.Status, v.Detail = Outcome(outcome.String()), answers[outcome].status, answers[outcome].detail
+	v.Outcome = Outcome(outcome.String())
+	v.Status = answers[outcome].status
+	v.Detail = answers[outcome].detail
 }
 
+func (v *Verdict) refuse(status int, detail string) {
+	v.Status = status
+	v.Detail = detail
+}
+
+// invalid refuses the request as invalid_request, whatever the rules have said so far.
 func (v *Verdict) invalid(detail string) {
 	v.conclude(odexa.InvalidRequest)
-	v.Detail, v.Decisions, v.Agreement = detail, nil, nil
+	v.Detail = detail
+	v.Decisions = nil
+	v.Agreement = nil
+}
+
+// unavailable refuses the request because there is no policy to go by.
+func (v *Verdict) unavailable(cause error) {
+	v.conclude(odexa.InvalidPolicy)
+	if !errors.Is(cause, odexa.ErrInvalidPolicy) {
+		v.Outcome = PolicyUnavailable
+		v.Detail = "The site's policy is not available."
+	}
+	v.blame(cause)
+}
+
+// blame records the cause of a 503, and tells the client as much as it may know.
+func (v *Verdict) blame(cause error) {
+	v.Cause = cause
+	unreachable, ok := errors.AsType[*UnreachableError](cause)
+	switch {
+	case ok && unreachable.Forbidden:
+		v.refuse(http.StatusForbidden, unreachable.Detail)
+	case ok:
+		v.Detail += " " + unreachable.Detail
+	}
 }

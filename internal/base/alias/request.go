@@ -2,7 +2,9 @@ package alias
 
 import (
 	"errors"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -22,10 +24,9 @@ func CheckTarget(target string) error {
 		return nil
 	}
 	for segment := range strings.SplitSeq(path, "/") {
-		if name, _, found := strings.Cut(segment, ";"); found {
-			if name = DecodeDots(name); name == "" || name == "." || name == ".." {
-				return errSegment
-			}
+		name, _, hasParameters := strings.Cut(DecodeDots(segment), ";")
+		if hasParameters && (name == "" || name == "." || name == "..") {
+			return errSegment
 		}
 	}
 	return nil
@@ -36,16 +37,26 @@ var encodedDots = strings.NewReplacer("%2e", ".", "%2E", ".")
 // DecodeDots undoes the escapes that hide a dot segment, and no others.
 func DecodeDots(segment string) string { return encodedDots.Replace(segment) }
 
-// DropRerouting removes the request headers that make some origins serve
-// another URL, or use another method, than the one that was examined.
-func DropRerouting(header http.Header) {
+// reroutingHeaders make some origins serve another URL, or use another method,
+// than the one that was examined.
+var reroutingHeaders = []string{
+	"X-Original-Url", "X-Original-Uri", "X-Rewrite-Url", "X-Override-Url", "X-Forwarded-Uri", "X-Forwarded-Path",
+	"X-Http-Method", "X-Http-Method-Override", "X-Method-Override", "X-Middleware-Subrequest",
+}
+
+// Reroutes reports whether a request has a header that DropRerouting would remove.
+func Reroutes(header http.Header) bool {
 	for name := range header {
-		switch name {
-		case "X-Original-Url", "X-Original-Uri", "X-Rewrite-Url", "X-Override-Url", "X-Forwarded-Uri", "X-Forwarded-Path",
-			"X-Http-Method", "X-Http-Method-Override", "X-Method-Override", "X-Middleware-Subrequest":
-			delete(header, name)
+		if slices.Contains(reroutingHeaders, name) {
+			return true
 		}
 	}
+	return false
+}
+
+// DropRerouting removes the request headers that could change the URL or the method.
+func DropRerouting(header http.Header) {
+	maps.DeleteFunc(header, func(name string, _ []string) bool { return slices.Contains(reroutingHeaders, name) })
 }
 
 // IsUpgrade reports whether a request asks to leave HTTP for a protocol in

@@ -92,7 +92,7 @@ func SelectorKeys(path string, prefix bool) []string {
 
 // fold removes what a file system or a servlet container ignores in each
 // segment: letter case, Unicode composition, ;parameters, an NTFS ::$stream,
-// and trailing dots and spaces.
+// trailing dots, and white space at either end.
 func fold(dst []byte, path string) []byte {
 	if strings.IndexByte(path, '%') >= 0 {
 		if decoded, err := url.PathUnescape(path); err == nil {
@@ -108,15 +108,13 @@ func fold(dst []byte, path string) []byte {
 			segment, _, _ = strings.Cut(segment, ";")
 			segment, _, _ = strings.Cut(segment, "::$")
 		}
-		for segment != "" && (segment[len(segment)-1] == '.' || segment[len(segment)-1] == ' ') {
-			segment = segment[:len(segment)-1]
-		}
+		segment = strings.TrimRight(strings.TrimSpace(segment), ". ")
 		if segment != "" {
 			dst = append(append(dst, segment...), '/')
 		}
 	}
 	for i, b := range dst {
-		if b-'A' < 26 {
+		if 'A' <= b && b <= 'Z' {
 			dst[i] = b + 'a' - 'A'
 		}
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/base/alias"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
@@ -114,9 +113,12 @@ func (r *Replay) request(e *entry) {
 	}
 	raw := originForm(string(e.target))
 	target := gate.NewTarget(method(e.method), r.judge.Policy.Origin, raw)
-	target.Upgrade = alias.IsUpgrade(e.header)
+	target.ReadHeader(e.header)
 	v := r.judge.Decide(client, &target)
-	r.tally.add(client, raw, target.Fault != nil || target.Spaced && !r.judge.Gate.SpacesAsParent, &v)
+	r.tally.add(client, raw, &v)
+	if v.RejectedURL && target.IsOrdinary() {
+		r.tally.OrdinaryRejected++
+	}
 }
 
 // method spares the usual request an allocation.

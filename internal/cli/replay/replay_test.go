@@ -63,12 +63,12 @@ func TestReport(t *testing.T) {
 			{Cause{"Googlebot", "invalid_request", 405, "/", ""}, 1, []string{"/a?b/c"}},
 		},
 		RejectedURLs: []*Group{{Cause{"", "invalid_request", 400, "",
-			"The path has an encoded space, which the policy core does not accept (Odexa §3.5)."}, 1, []string{"/a%20b"}}},
+			"The path has a backslash, or an encoded slash, percent sign or control character, which could change the resource that it names."}, 1, []string{"/a%2Fb"}}},
 	}
 	for name, format := range formats {
 		log := format("GET", "/guides/a", testkit.GPTBot) + format("HEAD", "https://publisher.example/guides/b?c", `"quoted" \ GPTBot/1`) +
-			format("GET", "/robots.txt", testkit.GPTBot) + format("GET", "/a", testkit.Googlebot) + format("POST", "/a?b/c", testkit.Googlebot) +
-			format("GET", "/a%20b", testkit.Googlebot) + format("POST", "/private/a%20b", testkit.Browser) + format("GET", `/" "GPTBot/1`, "")
+			format("GET", "/robots.txt", testkit.GPTBot) + format("GET", "/a", testkit.Googlebot) + format("PUT", "/a?b/c", testkit.Googlebot) +
+			format("GET", "/a%2Fb", testkit.Googlebot) + format("POST", "/private/a%20b", testkit.Browser) + format("GET", `/" "GPTBot/1`, "")
 		for form, text := range map[string]string{
 			"plain": log, "no last newline": strings.TrimSpace(log), "CR": strings.ReplaceAll(log, "\n", "\r"),
 			"BOM, CRLF and blank lines": "\uFEFF" + strings.ReplaceAll(log, "\n", "\r\n\r\n"), "gzip in two parts": gzipped(log[:99]) + gzipped(log[99:]),

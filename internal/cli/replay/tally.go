@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -39,6 +38,8 @@ type Report struct {
 	Refusals []*Group `json:"refusals"`
 	// RejectedURLs has the requests whose URL the core rejects, whatever the policy, by reason.
 	RejectedURLs []*Group `json:"rejected_urls"`
+	// OrdinaryRejected counts those of them that `unsupported_urls parent` would judge.
+	OrdinaryRejected int `json:"ordinary_rejected"`
 
 	OtherHosts     int    `json:"other_hosts"`
 	FirstOtherHost string `json:"first_other_host,omitempty"`
@@ -99,8 +100,8 @@ func (t *tally) otherHost(host []byte) {
 	}
 }
 
-// add counts an agent's request. Rejected says that the core does not accept its URL.
-func (t *tally) add(client *identity.Client, raw string, rejected bool, v *gate.Verdict) {
+// add counts an agent's request.
+func (t *tally) add(client *identity.Client, raw string, v *gate.Verdict) {
 	agent := t.agent(cmp.Or(client.Name, unnamed))
 	if agent.Requests++; client.Crawler != nil && agent.Name != others {
 		agent.Use = client.Crawler.Use
@@ -109,7 +110,7 @@ func (t *tally) add(client *identity.Client, raw string, rejected bool, v *gate.
 	case !v.Refused():
 		agent.Forwarded++
 		return
-	case rejected && v.Status == http.StatusBadRequest && client.Fault == nil:
+	case v.RejectedURL:
 		agent.RejectedURLs++
 		t.rejected.add(Cause{Outcome: v.Outcome, Status: v.Status, Reason: clip(v.Detail)}, raw)
 	default:

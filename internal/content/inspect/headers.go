@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -116,10 +115,12 @@ func (r *Refusal) Write(w http.ResponseWriter) {
 	if r.Status != http.StatusForbidden {
 		outcome, detail = "error", "A rule of this site could not be carried out, so the response is withheld."
 	}
-	problem := reply.NewProblem(r.Status, detail).String("outcome", outcome).String("rule", r.Rule.Name).String("code", r.Rule.ID)
+	problem := reply.NewProblem(r.Status, detail)
+	problem.Outcome = outcome
+	problem.Rule = r.Rule.Name
+	problem.Code = r.Rule.ID
 	if len(r.Copy) > 0 {
-		rendered, _ := json.Marshal(r.Copy) // strings always encode
-		problem.JSON("copy", rendered)
+		problem.Copy = r.Copy
 	}
 	problem.Write(w)
 }

@@ -34,7 +34,7 @@ var (
 func asksForOpenPath(ex *exchange.Exchange, r *http.Request) bool {
 	rawPath, query, _ := strings.Cut(ex.Target, "?")
 	reads := ex.Method == http.MethodGet || ex.Method == http.MethodHead
-	return reads && (&gate.Target{URL: odexa.URL{Path: rawPath}}).IsOpen() && (query == "" || r.URL.RawQuery == "")
+	return reads && gate.IsOpenPath(rawPath) && (query == "" || r.URL.RawQuery == "")
 }
 
 // exemption is a failure that would have withheld any response but an open path's.

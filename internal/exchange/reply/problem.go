@@ -3,11 +3,11 @@
 package reply
 
 import (
+	"encoding/json"
 	"net/http"
-	"strconv"
-	"sync"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate"
+	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
 const problemType = "application/problem+json"
@@ -15,80 +15,54 @@ const problemType = "application/problem+json"
 // retryAfter is the Retry-After of a 503, in seconds.
 const retryAfter = "60"
 
-// Problem is an RFC 9457 document under construction. Refusals are the hot
-// path under a crawl, so it is appended to rather than marshalled.
+// Problem is an RFC 9457 document. The members after Detail are the gateway's own.
 type Problem struct {
-	status int
-	body   []byte
+	Type   string `json:"type"`
+	Status int    `json:"status"`
+	Title  string `json:"title,omitempty"`
+	Detail string `json:"detail,omitempty"`
+
+	Outcome string `json:"outcome,omitempty"`
+	// Error is a token's error code (RFC 6750), or the proxy's error type (RFC 9209).
+	Error        string `json:"error,omitempty"`
+	AgreementURL string `json:"agreement_url,omitempty"`
+
+	// These give the reasons for an Odexa verdict.
+	PolicyID    string             `json:"policy_id,omitempty"`
+	Revision    int64              `json:"revision,omitempty"`
+	Tuples      []gate.Tuple       `json:"tuples,omitzero"`
+	Obligations []odexa.Obligation `json:"obligations,omitempty"`
+
+	// These name the OAR rule that refused, and give its text for the client.
+	Rule string `json:"rule,omitempty"`
+	Code string `json:"code,omitempty"`
+	// Cause says why a rule could not be carried out.
+	Cause string `json:"cause,omitempty"`
+	Copy  any    `json:"copy,omitempty"`
 }
 
-var problems = sync.Pool{New: func() any { return new(Problem) }}
-
-// NewProblem starts a document, which must be finished with Write or Detach.
+// NewProblem returns a document with the standard members.
 func NewProblem(status int, detail string) *Problem {
-	p := problems.Get().(*Problem)
-	p.status = status
-	p.body = strconv.AppendInt(append(p.body[:0], `{"type":"about:blank","status":`...), int64(status), 10)
-	return p.String("title", http.StatusText(status)).String("detail", detail)
-}
-
-// String adds a member, unless its value is empty.
-func (p *Problem) String(name, value string) *Problem {
-	if value != "" {
-		p.name(name)
-		p.quote(value)
-	}
-	return p
-}
-
-// JSON adds a member whose value is already JSON.
-func (p *Problem) JSON(name string, value []byte) *Problem {
-	p.name(name)
-	p.body = append(p.body, value...)
-	return p
-}
-
-func (p *Problem) name(name string) { p.raw(`,"`, name, `":`) }
-
-func (p *Problem) raw(parts ...string) {
-	body := p.body
-	for _, part := range parts {
-		body = append(body, part...)
-	}
-	p.body = body
-}
-
-func (p *Problem) quote(value string) {
-	// The one possible error is invalid UTF-8, which has been replaced.
-	p.body, _ = jsontext.AppendQuote(p.body, value)
+	return &Problem{Type: "about:blank", Status: status, Title: http.StatusText(status), Detail: detail}
 }
 
 // Write sends the document as the whole response, which no cache may store.
 func (p *Problem) Write(w http.ResponseWriter) {
-	p.raw("}\n")
 	h := w.Header()
 	dropCDNControls(h)
 	Vary(h, ClientHeaders)
 	delete(h, "Content-Encoding")
-	delete(h, "Content-Length") // the server's own costs less
-	values := []string{problemType, "no-store"}
-	h["Content-Type"], h["Cache-Control"] = values[:1:1], values[1:]
-	p.sayWhenToRetry(h)
-	w.WriteHeader(p.status)
-	_, _ = w.Write(p.body) // a client that has gone needs no refusal
-	problems.Put(p)
+	delete(h, "Content-Length")
+	h["Content-Type"] = []string{problemType}
+	h["Cache-Control"] = []string{"no-store"}
+	p.SetRetryAfter(h)
+	w.WriteHeader(p.Status)
+	_ = json.NewEncoder(w).Encode(p) // A client that has gone needs no refusal.
 }
 
-// Detach returns the document on one line, for another server to send with the headers in h.
-func (p *Problem) Detach(h http.Header) string {
-	defer problems.Put(p)
-	p.raw("}")
-	p.sayWhenToRetry(h)
-	return string(p.body)
-}
-
-func (p *Problem) sayWhenToRetry(h http.Header) {
-	if p.status == http.StatusServiceUnavailable {
+// SetRetryAfter tells the client when to try again, if the problem is one that passes.
+func (p *Problem) SetRetryAfter(h http.Header) {
+	if p.Status == http.StatusServiceUnavailable {
 		h["Retry-After"] = []string{retryAfter}
 	}
 }

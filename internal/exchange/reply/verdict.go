@@ -1,10 +1,8 @@
 package reply
 
 import (
-	"encoding/json"
 	"net/http"
 	"slices"
-	"strconv"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
@@ -16,15 +14,14 @@ const DecisionHeader = "Odexa-Decision"
 // Decision adds the headers of every answer to an agent: the outcome, and the
 // link to the origin's policy (Odexa §2).
 func Decision(h http.Header, v *gate.Verdict, origin string) {
-	values := []string{string(v.Outcome), "<" + origin + odexa.PolicyPath + `>; rel="` + odexa.LinkRelation + `"`}
+	outcome := string(v.Outcome)
 	if v.Agreement != nil && !v.Refused() {
-		values[0] += ";agreed"
+		outcome += ";agreed"
 	}
-	h[DecisionHeader] = values[0:1:1]
-	if links := h["Link"]; len(links) == 0 {
-		h["Link"] = values[1:]
-	} else if !slices.Contains(links, values[1]) {
-		h["Link"] = append(slices.Clip(links), values[1])
+	h[DecisionHeader] = []string{outcome}
+	link := "<" + origin + odexa.PolicyPath + `>; rel="` + odexa.LinkRelation + `"`
+	if !slices.Contains(h["Link"], link) {
+		h["Link"] = append(slices.Clip(h["Link"]), link)
 	}
 }
 
@@ -42,16 +39,15 @@ func Refusal(h http.Header, v *gate.Verdict, origin string) *Problem {
 	if v.Status == http.StatusUnauthorized || v.TokenError != "" {
 		h["Www-Authenticate"] = []string{challenge(v)}
 	}
-	p := NewProblem(v.Status, v.Detail).String("outcome", string(v.Outcome)).String("error", v.TokenError).String("agreement_url", v.AgreementURL)
+	p := NewProblem(v.Status, v.Detail)
+	p.Outcome = string(v.Outcome)
+	p.Error = v.TokenError
+	p.AgreementURL = v.AgreementURL
+	p.Tuples = v.Tuples()
+	p.Obligations = v.Obligations()
 	if v.Policy != nil {
-		p.String("policy_id", v.Policy.ID).name("revision")
-		p.body = strconv.AppendInt(p.body, v.Policy.Revision, 10)
-	}
-	p.tuples(v.Decisions)
-	if obligations := v.Obligations(); len(obligations) > 0 {
-		if list, err := json.Marshal(obligations); err == nil {
-			p.JSON("obligations", list)
-		}
+		p.PolicyID = v.Policy.ID
+		p.Revision = v.Policy.Revision
 	}
 	return p
 }
@@ -66,29 +62,4 @@ func challenge(v *gate.Verdict) string {
 		value += `, agreement_url="` + v.AgreementURL + `"`
 	}
 	return value
-}
-
-// tuples lists each tuple's outcome and rules. Words and rule ids have no
-// character that JSON escapes.
-func (p *Problem) tuples(decisions []odexa.Decision) {
-	p.raw(`,"tuples":[`)
-	for _, d := range decisions {
-		for action, purpose := range d.Operation.Tuples() {
-			tuple := d.Tuple(action, purpose)
-			p.comma()
-			p.raw(`{"action":"`, action.String(), `","purpose":"`, purpose.String(), `","outcome":"`, tuple.Outcome.String(), `","rule_ids":[`)
-			for rule := range tuple.Rules() {
-				p.comma()
-				p.raw(`"`, rule.ID, `"`)
-			}
-			p.raw("]}")
-		}
-	}
-	p.raw("]")
-}
-
-func (p *Problem) comma() {
-	if p.body[len(p.body)-1] != '[' {
-		p.body = append(p.body, ',')
-	}
 }

@@ -34,22 +34,9 @@ type Explanation struct {
 	Status      int                `json:"status,omitempty"`
 	Detail      string             `json:"detail,omitempty"`
 	URL         string             `json:"url,omitempty"`
-	Tuples      []Tuple            `json:"tuples"`
+	Tuples      []gate.Tuple       `json:"tuples"`
 	Obligations []odexa.Obligation `json:"obligations"`
 	Steps       []Step             `json:"steps"`
-}
-
-// Tuple is the outcome for one action and purpose.
-type Tuple struct {
-	Action  string        `json:"action"`
-	Purpose string        `json:"purpose"`
-	Outcome odexa.Outcome `json:"outcome"`
-	RuleIDs []string      `json:"rule_ids"`
-}
-
-// NewTuple describes the decision on one tuple.
-func NewTuple(d odexa.Decision) Tuple {
-	return Tuple{d.Operation.Actions.String(), d.Operation.Purposes.String(), d.Outcome, d.RuleIDs()}
 }
 
 // Step is one finding on the way to a verdict.
@@ -64,27 +51,35 @@ func (e *Explanation) step(name, format string, args ...any) {
 
 // Explain gives the gateway's verdict on a request, step by step.
 func Explain(judge *survey.Judge, crawlers *registry.Registry, q Question) Explanation {
-	client, target := q.client(crawlers), q.target(judge.Policy.Origin)
+	client := q.client(crawlers)
+	target := q.target(judge.Policy.Origin)
 	v := judge.Decide(&client, &target)
 	e := Explanation{
 		Outcome: v.Outcome, Forwarded: !v.Refused(), Status: v.Status, Detail: v.Detail, URL: v.URL.String(),
-		Tuples: []Tuple{}, Obligations: append([]odexa.Obligation{}, v.Obligations()...),
+		Tuples: []gate.Tuple{}, Obligations: append([]odexa.Obligation{}, v.Obligations()...),
 	}
 	e.explainClient(&client)
 	if !client.Agent {
 		return e
 	}
-	e.explainTarget(judge, &target)
-	if !gate.NeedsPolicy(&client, &target) || client.Fault != nil || target.Fault != nil || target.Spaced && !judge.Gate.SpacesAsParent {
-		return e
+	if target.Method != http.MethodGet && target.Method != http.MethodHead && judge.Gate.NeedsPolicy(&client, &target) {
+		e.step("use", "a search engine's %s is judged as a GET, because its renderer sends it for a page's scripts", target.Method)
+	}
+	e.explainTarget(judge, &client, &target, &v)
+	if v.Decisions == nil && !v.Twin {
+		return e // The request did not get as far as the policy.
 	}
 	e.explainPolicy(judge)
-	if v.Decisions == nil { // the URL itself passed
+	if v.Twin {
 		e.step("aliases", "the policy lets this spelling through, but servers commonly treat it as one that the policy restricts")
 		return e
 	}
 	e.explainDecisions(v.Decisions)
-	if !v.Refused() {
+	switch {
+	case v.Refused():
+	case judge.Policy.Names(v.URL):
+		e.step("aliases", "an exact selector names the URL, so it is nobody's twin; if the site rewrites it, that URL is examined too")
+	default:
 		e.step("aliases", "no other spelling of the URL is restricted; if the site rewrites it, that URL is examined too")
 	}
 	return e
@@ -101,19 +96,17 @@ func (q Question) client(crawlers *registry.Registry) identity.Client {
 var originPart = regexp.MustCompile(`^[^/]*//[^/?]*`)
 
 func (q Question) target(policyOrigin string) gate.Target {
-	raw, _, _ := strings.Cut(q.URL, "#") // a client does not send the fragment
-	origin := policyOrigin
-	if !strings.HasPrefix(raw, "/") {
-		given := originPart.FindString(raw)
-		var err error
-		if origin, err = odexa.ParseOrigin(given); err != nil {
-			return gate.Target{Method: q.Method, Fault: err}
-		}
-		if raw = raw[len(given):]; !strings.HasPrefix(raw, "/") {
-			raw = "/" + raw
-		}
+	raw, _, _ := strings.Cut(q.URL, "#") // A client does not send the fragment.
+	if strings.HasPrefix(raw, "/") {
+		return gate.NewTarget(q.Method, policyOrigin, raw)
 	}
-	return gate.NewTarget(q.Method, origin, raw)
+	given := originPart.FindString(raw)
+	origin, err := odexa.ParseOrigin(given)
+	target := gate.NewTarget(q.Method, origin, "/"+strings.TrimPrefix(raw[len(given):], "/"))
+	if err != nil {
+		target.Reject(err)
+	}
+	return target
 }
 
 func (e *Explanation) explainClient(client *identity.Client) {
@@ -137,25 +130,32 @@ func (e *Explanation) explainClient(client *identity.Client) {
 	}
 }
 
-func (e *Explanation) explainTarget(judge *survey.Judge, target *gate.Target) {
+func (e *Explanation) explainTarget(judge *survey.Judge, client *identity.Client, target *gate.Target, v *gate.Verdict) {
+	fault := judge.Gate.URLFault(client, target)
 	switch {
-	case target.Fault != nil:
-		e.step("url", "rejected: %v", target.Fault)
-	case target.Spaced && judge.Gate.SpacesAsParent:
-		e.step("url", "%s has %%20, so it is judged as its directory is", target.URL)
-	case target.Spaced:
-		e.step("url", "rejected: the core does not accept %%20; `unsupported_urls parent` would judge it as its directory")
-	case target.IsOpen():
+	case fault != nil && target.IsOrdinary():
+		e.step("url", "rejected: %v; `unsupported_urls parent` would judge it as an ordinary URL", fault)
+	case fault != nil:
+		e.step("url", "rejected: %v", fault)
+	case v.Open:
 		e.step("url", "%s is open to everyone, whatever the policy", target.URL)
 	case target.URL.Origin != judge.Policy.Origin:
 		e.step("url", "%s is not on the policy's origin, %s, so nothing in the policy applies", target.URL, judge.Policy.Origin)
+	case target.OrdinaryPath() != nil:
+		e.step("url", "%s has no canonical form, so it needs a grant for the files in %s", target.URL, target.OrdinaryPath().Directory)
+		for _, reading := range target.OrdinaryPath().Readings {
+			e.step("url", "a server may read it as %s%s, which must not be restricted", reading.Path, reading.Query)
+		}
+	case target.Fault != nil:
+		e.step("url", "%s has a query that the core rejects, which is judged as any other query is", target.URL)
 	default:
 		e.step("url", "%s, in canonical form", target.URL)
 	}
 }
 
 func (e *Explanation) explainPolicy(judge *survey.Judge) {
-	p, state := judge.Policy, "in force"
+	p := judge.Policy
+	state := "in force"
 	if !judge.InForce() {
 		state = "NOT in force: it is valid"
 	}
@@ -168,8 +168,12 @@ func (e *Explanation) explainDecisions(decisions []odexa.Decision) {
 		return
 	}
 	var ids []string
-	for resource := range decisions[0].Resources() {
-		ids = append(ids, resource.ID)
+	for _, d := range decisions {
+		for resource := range d.Resources() {
+			if !slices.Contains(ids, resource.ID) {
+				ids = append(ids, resource.ID)
+			}
+		}
 	}
 	if ids == nil {
 		ids = []string{"none selects the URL"}
@@ -178,7 +182,7 @@ func (e *Explanation) explainDecisions(decisions []odexa.Decision) {
 	for _, d := range decisions {
 		for action, purpose := range d.Operation.Tuples() {
 			tuple := d.Tuple(action, purpose)
-			e.Tuples = append(e.Tuples, NewTuple(tuple))
+			e.Tuples = append(e.Tuples, gate.NewTuple(tuple))
 			e.step("rules", "%s for %s: %s (%s)", action, purpose, tuple.Outcome, reasons(tuple))
 		}
 	}

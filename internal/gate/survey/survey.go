@@ -4,15 +4,19 @@ package survey
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"net/http"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/revision"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
@@ -25,7 +29,25 @@ type Judge struct {
 
 // Decide gives the verdict on a request for a target of the policy's origin.
 func (j *Judge) Decide(client *identity.Client, target *gate.Target) gate.Verdict {
+	target.Published = j.publishes(client, target)
 	return j.Gate.Decide(gate.Policy{Policy: j.Policy}, client, target, j.Now)
+}
+
+// publishes reports whether the gateway would answer a request with a policy file.
+// It takes every revision of the policy up to the current one to be in storage.
+func (j *Judge) publishes(client *identity.Client, target *gate.Target) bool {
+	if j.Gate.FetchedPolicy || target.URL.Origin != j.Policy.Origin || j.Gate.URLFault(client, target) != nil {
+		return false
+	}
+	if target.Method != http.MethodGet && target.Method != http.MethodHead {
+		return false
+	}
+	if !strings.HasPrefix(target.URL.Path, revision.PathPrefix) {
+		return target.URL.Path == odexa.PolicyPath
+	}
+	lineage, _ := path.Split(revision.Path(j.Policy))
+	number, err := strconv.ParseInt(strings.TrimSuffix(path.Base(target.URL.Path), ".json"), 10, 64)
+	return err == nil && number >= 1 && number <= j.Policy.Revision && target.URL.Path == fmt.Sprintf("%s%d.json", lineage, number)
 }
 
 // Get gives the verdict on a GET of a path and query.
@@ -65,6 +87,12 @@ func Declaring(op odexa.Operation) *identity.Client {
 	return &identity.Client{Agent: true, Declared: op}
 }
 
+// Undeclared returns a crawler that is held to one operation and sends no
+// Odexa-Use. It can ask for more spellings of a URL than one that declares its use.
+func Undeclared(op odexa.Operation) *identity.Client {
+	return &identity.Client{Agent: true, Own: []odexa.Operation{op}}
+}
+
 // Place is a set of paths that the policy treats alike: one path or, with
 // Prefix, those in a directory that no narrower selector names.
 type Place struct {
@@ -94,7 +122,8 @@ func Places(p *odexa.Policy) []Place {
 	}
 	for i := range places {
 		place := &places[i]
-		if place.Sample = place.Path; place.Prefix {
+		place.Sample = place.Path
+		if place.Prefix {
 			place.Sample += unnamed
 		}
 	}
@@ -104,7 +133,7 @@ func Places(p *odexa.Policy) []Place {
 	return slices.Compact(places)
 }
 
-// Samples returns the Sample of each of a policy's selectors.
+// Samples returns a function that gives the Sample of any of a policy's selectors.
 func Samples(p *odexa.Policy) func(odexa.Selector) string {
 	unnamed := Places(p)[0].Sample[len("/"):]
 	return func(s odexa.Selector) string {

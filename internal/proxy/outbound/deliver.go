@@ -10,6 +10,7 @@ import (
 	"github.com/dunglas/httpsfv"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate"
 	"github.com/odexa-gateway/caddy-odexa/internal/record/ledger"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
@@ -53,8 +54,8 @@ func (f *Fetch) Deliver(status int, h http.Header) error {
 
 // Label adds the verdict to the headers of an answer.
 func (f *Fetch) Label(h http.Header) {
-	if f.Verdict.Outcome == noPolicy {
-		h[reply.DecisionHeader] = []string{string(noPolicy)}
+	if f.Verdict.Outcome == gate.NoPolicy {
+		h[reply.DecisionHeader] = []string{string(gate.NoPolicy)}
 	} else {
 		reply.Decision(h, &f.Verdict, f.origin.URL)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate"
 )
 
 // StatusHeader is on every answer that the gateway made, and on no answer of an
@@ -37,7 +38,9 @@ func (t ErrorType) Status() string { return "odexa;error=" + string(t) }
 // Refuse answers a request that has no verdict.
 func (t ErrorType) Refuse(w http.ResponseWriter, status int, detail string) {
 	t.Mark(w.Header())
-	reply.NewProblem(status, detail).String("error", string(t)).Write(w)
+	problem := reply.NewProblem(status, detail)
+	problem.Error = string(t)
+	problem.Write(w)
 }
 
 var (
@@ -58,7 +61,8 @@ func classify(err error) (fault, bool) {
 	dns, isDNS := errors.AsType[*net.DNSError](err)
 	op, isOp := errors.AsType[*net.OpError](err)
 	netErr, isNet := errors.AsType[net.Error](err)
-	dialling, timeout := isOp && (op.Op == "dial" || op.Op == "proxyconnect" || op.Op == "socks connect"), isNet && netErr.Timeout()
+	dialling := isOp && (op.Op == "dial" || op.Op == "proxyconnect" || op.Op == "socks connect")
+	timeout := isNet && netErr.Timeout()
 	switch {
 	case errors.Is(err, errLedger):
 		return fault{InternalError, http.StatusServiceUnavailable, "The fetch could not be recorded in the ledger, so it is withheld."}, true
@@ -95,22 +99,35 @@ func has[E error](err error) bool {
 	return found
 }
 
+// describeUnreachable adds to an error of the network what a crawler may be told
+// of it. It returns any other error, or nil, as it is.
+func describeUnreachable(err error) error {
+	if err == nil {
+		return nil
+	}
+	cause, known := classify(err)
+	if !known {
+		return err
+	}
+	return &gate.UnreachableError{Err: err, Detail: cause.detail, Forbidden: cause.status == http.StatusForbidden}
+}
+
 // Refuse answers with the verdict.
 func (f *Fetch) Refuse(w http.ResponseWriter) {
-	v, kind := &f.Verdict, Denied
+	v := &f.Verdict
+	kind := Denied
 	if cause, known := classify(v.Cause); known {
-		kind, v.Detail = cause.kind, v.Detail+" "+cause.detail
-		if cause.status == http.StatusForbidden { // no later try would fare better
-			v.Status, v.Detail = cause.status, cause.detail
-		}
+		kind = cause.kind
 	}
 	kind.Mark(w.Header())
-	if v.Outcome != noPolicy {
+	if v.Outcome != gate.NoPolicy {
 		reply.Refuse(w, v, f.origin.URL)
 		return
 	}
 	f.Label(w.Header())
-	reply.NewProblem(v.Status, v.Detail).String("outcome", string(noPolicy)).Write(w)
+	problem := reply.NewProblem(v.Status, v.Detail)
+	problem.Outcome = string(gate.NoPolicy)
+	problem.Write(w)
 }
 
 // Fail answers with an error of Send or Deliver.

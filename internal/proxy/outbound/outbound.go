@@ -15,7 +15,6 @@ import (
 
 	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
-	"github.com/odexa-gateway/caddy-odexa/internal/gate"
 	"github.com/odexa-gateway/caddy-odexa/internal/record/ledger"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 	"github.com/odexa-gateway/caddy-odexa/policycache"
@@ -57,7 +56,6 @@ type Options struct {
 // Checker judges, sends and records fetches. It is safe for concurrent use.
 type Checker struct {
 	Options
-	gate      gate.Gate
 	transport *transport
 	policies  policycache.Source
 }

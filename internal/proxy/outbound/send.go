@@ -37,7 +37,7 @@ func (f *Fetch) Send(r *http.Request) (*http.Response, error) {
 // requestURL keeps net/url from spelling the path anew.
 func (f *Fetch) requestURL() *url.URL {
 	u := &url.URL{Scheme: "https", Host: f.origin.authority()}
-	u.Opaque, u.RawQuery, u.ForceQuery = strings.Cut(f.target, "?")
+	u.Opaque, u.RawQuery, u.ForceQuery = strings.Cut(f.Verdict.Forward, "?")
 	if strings.HasPrefix(u.Opaque, "//") { // as Opaque it would name a host
 		u.Path, _ = url.PathUnescape(u.Opaque) // net/http has parsed it once
 		u.RawPath, u.Opaque = u.Opaque, ""

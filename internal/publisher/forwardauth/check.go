@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/base/alias"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
@@ -19,13 +18,12 @@ import (
 // Endpoint answers a trusted proxy's subrequests, and publishes the policy.
 type Endpoint struct {
 	Dialect Dialect
-	Guard   *site.Guard
+	// Guard must have Gate.Verbatim set, since an answer cannot change the request.
+	Guard *site.Guard
 	// Origin, if set, is the canonical origin of every request.
 	Origin string
 	// Identify fills in the client of an exchange whose request is known.
 	Identify func(*http.Request, *exchange.Exchange)
-
-	refusals recentRefusals
 }
 
 // Serve answers a request from the proxy, and leaves the verdict in ex, which
@@ -40,15 +38,30 @@ func (e *Endpoint) Serve(w http.ResponseWriter, r *http.Request, ex *exchange.Ex
 	var noTarget, noMethod error
 	ex.Target, noTarget = e.Dialect.only(r.Header, e.Dialect.target)
 	ex.Method, noMethod = e.Dialect.only(r.Header, e.Dialect.method)
-	if noTarget != nil {
-		// Everyone is refused, or it could go unnoticed that clients name the URL which is judged.
-		ex.Verdict, ex.Monitored = invalid(nil, "The proxy did not say which request it asks about: "+noTarget.Error()+"."), e.Guard.Monitor
-	} else if e.judge(r, ex); noMethod != nil && ex.Client.Agent {
-		// The example in nginx's own manual sends no method. Readers need none.
-		ex.Verdict = gate.Unavailable(noMethod)
+	target := gate.NewTarget(ex.Method, ex.Origin, ex.Target)
+	target.NoTarget = noTarget
+	target.NoMethod = noMethod
+	if noTarget == nil {
+		e.Identify(r, ex)
 	}
+	restoreClientHeaders(r.Header, ex)
+	e.Guard.JudgeTarget(r, ex, &target)
 	e.answer(w, r, ex)
 	return cmp.Or(noTarget, noMethod)
+}
+
+// restoreClientHeaders takes away the headers in which proxies name the request,
+// which would count as the client's attempt to reroute it. It also puts back the
+// Upgrade header of a WebSocket handshake, which proxies drop.
+func restoreClientHeaders(h http.Header, ex *exchange.Exchange) {
+	delete(h, originalURI)
+	delete(h, forwardedURI)
+	if url := h["X-Original-Url"]; len(url) == 1 && strings.TrimPrefix(url[0], ex.Origin) == ex.Target {
+		delete(h, "X-Original-Url")
+	}
+	if len(h["Sec-Websocket-Key"]) > 0 {
+		h["Upgrade"] = []string{"websocket"}
+	}
 }
 
 // wantsPolicy tells a request for the policy from a subrequest that happens to
@@ -63,8 +76,10 @@ func (e *Endpoint) wantsPolicy(r *http.Request) bool {
 	return agrees(e.Dialect.target, r.RequestURI) && agrees(e.Dialect.method, r.Method)
 }
 
+// publish answers a request for the policy, or for one of its past revisions.
 func (e *Endpoint) publish(w http.ResponseWriter, r *http.Request, ex *exchange.Exchange) {
-	ex.Method, ex.Target = r.Method, r.RequestURI
+	ex.Method = r.Method
+	ex.Target = r.RequestURI
 	if files := e.Guard.Files; files != nil && len(r.Header[forwardedHost])+len(r.Header[forwardedProto]) == 0 {
 		// The request names no site, as from a bare proxy_pass or a health check.
 		if written := files.Written(); len(written) == 1 {
@@ -89,14 +104,17 @@ func (e *Endpoint) locate(r *http.Request, ex *exchange.Exchange) {
 		return
 	}
 	var err error
-	if ex.Origin, err = e.origin(r); err == nil {
+	ex.Origin, err = e.origin(r)
+	if err == nil {
 		err = e.Dialect.requireHTTPS(r.Header)
 	}
-	if ex.Secure = err == nil; err != nil {
+	ex.Secure = err == nil
+	if err != nil {
 		ex.OriginFault = fmt.Errorf("%w; mend the proxy's config, or set `origin`", err)
 	}
 }
 
+// origin returns the origin that the proxy names. With an error it is only fit for a log.
 func (e *Endpoint) origin(r *http.Request) (string, error) {
 	// nginx always sets Host, but passes on a client's X-Forwarded-Host unless told otherwise.
 	if e.Dialect.nginx {
@@ -124,44 +142,10 @@ func (e *Endpoint) fileOrigin(host string) string {
 	}
 	host = strings.TrimSuffix(host, ":443")
 	for _, policy := range e.Guard.Files.Written() {
-		// Equal lengths keep out the letters beyond ASCII that fold to one within it.
+		// Comparing the lengths rules out letters such as the Kelvin sign, which folds to k.
 		if name := strings.TrimPrefix(policy.Origin, "https://"); len(name) == len(host) && strings.EqualFold(name, host) {
 			return policy.Origin
 		}
 	}
 	return ""
-}
-
-// judge adds to the site's verdict. Where `odexa` mends an agent's request on
-// its way to the upstream, a check can only refuse it.
-func (e *Endpoint) judge(r *http.Request, ex *exchange.Exchange) {
-	e.Identify(r, ex)
-	if ex.Client.Agent && asksUpgrade(r.Header) {
-		r.Header["Upgrade"] = []string{"websocket"}
-	}
-	e.Guard.Judge(r, ex)
-	switch v := &ex.Verdict; {
-	case !ex.Client.Agent || v.Refused():
-	case v.Open && v.URL.Query != "":
-		*v = invalid(v.Policy, "This resource is open to everyone only without a query, which could name another page.")
-	case reroutes(r.Header, ex):
-		*v = invalid(v.Policy, "The request has a header that makes some servers use another URL or method, such as X-Original-URL.")
-	}
-}
-
-// reroutes reports whether a request has a header that `odexa` would drop, and
-// drops it. Those in which proxies name the request are the proxy's to clear.
-func reroutes(h http.Header, ex *exchange.Exchange) bool {
-	delete(h, originalURI)
-	delete(h, forwardedURI)
-	if url := h["X-Original-Url"]; len(url) == 1 && strings.TrimPrefix(url[0], ex.Origin) == ex.Target {
-		delete(h, "X-Original-Url")
-	}
-	before := len(h)
-	alias.DropRerouting(h)
-	return len(h) < before
-}
-
-func invalid(policy *odexa.Policy, detail string) gate.Verdict {
-	return gate.Verdict{Outcome: gate.Outcome(odexa.InvalidRequest.String()), Status: http.StatusBadRequest, Detail: detail, Policy: policy}
 }

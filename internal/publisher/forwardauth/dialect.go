@@ -10,9 +10,10 @@ import (
 )
 
 // Dialect is how one kind of proxy asks. Proxies pass a client's headers on, so
-// another dialect's headers are the client's own words, and are never read.
+// another dialect's headers could have come from the client, and are never read.
 type Dialect struct {
-	name           string
+	name string
+	// target and method name the headers that hold the client's URL and method.
 	target, method string
 	// nginx sets only the headers that its config names, takes any refusal but
 	// 401 and 403 for a failure, and drops the answer's body.
@@ -60,6 +61,3 @@ func (d Dialect) requireHTTPS(h http.Header) error {
 	}
 	return err
 }
-
-// asksUpgrade finds a WebSocket handshake whose Upgrade header the proxy has dropped.
-func asksUpgrade(h http.Header) bool { return len(h["Sec-Websocket-Key"]) > 0 }

@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/base/alias"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
-	"github.com/odexa-gateway/caddy-odexa/odexa"
 	"github.com/odexa-gateway/caddy-odexa/policycache"
 )
 
@@ -39,7 +39,8 @@ func (g *Guard) Serve(w http.ResponseWriter, r *http.Request, ex *exchange.Excha
 		return nil
 	}
 	if !ex.Verdict.Open && ex.Client.Agent && differs(r.URL, ex.URL.Path, hasQuery(ex.URL)) {
-		g.examine(r, ex, r.URL, "") // a rewrite ahead of us need not cost an upstream request
+		// The URL was rewritten ahead of us. Refusing it now saves an upstream request.
+		g.examine(r, ex, r.URL, "")
 	}
 	switch {
 	case g.Monitor:
@@ -49,7 +50,7 @@ func (g *Guard) Serve(w http.ResponseWriter, r *http.Request, ex *exchange.Excha
 		reply.Refuse(w, &ex.Verdict, ex.Origin)
 		return nil
 	case g.governs(ex):
-		forwardCanonical(r, ex)
+		forwardExamined(r, ex)
 	case ex.Caches.Mode == exchange.CacheOff && !ex.Verdict.Open:
 		return next(w, r)
 	}
@@ -64,32 +65,37 @@ func (g *Guard) governs(ex *exchange.Exchange) bool {
 // Judge leaves in ex the verdict on the request as the client sent it.
 func (g *Guard) Judge(r *http.Request, ex *exchange.Exchange) {
 	target := gate.NewTarget(ex.Method, ex.Origin, ex.Target)
-	target.Upgrade = ex.Client.Agent && alias.IsUpgrade(r.Header)
-	ex.Client.Agreement, ex.Client.TokenFault = nil, nil // another guard's keys are not ours
+	g.JudgeTarget(r, ex, &target)
+}
+
+// JudgeTarget is Judge for a caller that has more to say about the request's target.
+func (g *Guard) JudgeTarget(r *http.Request, ex *exchange.Exchange, target *gate.Target) {
+	target.Included = ex.Included
+	if ex.Client.Agent {
+		target.ReadHeader(r.Header)
+	}
+	// What another guard made of the token says nothing under this one's keys.
+	ex.Client.Agreement = nil
+	ex.Client.TokenFault = nil
 	if g.Tokens != nil {
 		ex.Bearer = cmp.Or(g.Tokens.take(r.Header), ex.Bearer)
 	}
-	g.decide(r, ex, &target)
-	if ex.Included && !g.Gate.StrictAliases && ex.Verdict.Outcome == gate.Outcome(odexa.NoGrant.String()) {
-		// Like a rewritten URL, a part of a page that passed needs no grant of its own.
-		ex.Verdict = gate.Opened(&ex.Client, target.URL)
-	}
+	g.decide(r, ex, target)
 	if ex.Caches.IgnoreVary && (ex.Caches.Mode == exchange.CacheAssets || ex.Caches.Mode == exchange.CacheAuto) {
 		// An `oar` handler further on may still change auto to assets.
-		ex.Caches.Restricted = g.restricted(ex, &target)
+		ex.Caches.Restricted = g.restricted(ex, target)
 	}
 }
 
 var errScheme = errors.New("the request did not arrive over HTTPS; if a proxy ends TLS, " +
 	"list it in trusted_proxies so that its X-Forwarded-Proto counts, or set `origin`")
 
+// decide gets the policy and checks the token, as far as the verdict needs them.
 func (g *Guard) decide(r *http.Request, ex *exchange.Exchange, target *gate.Target) {
 	ex.Monitored = g.Monitor
 	var policy gate.Policy
 	switch {
-	case !gate.NeedsPolicy(&ex.Client, target):
-		ex.Verdict = g.Gate.Decide(policy, &ex.Client, target, time.Time{}) // no date is compared
-		return
+	case !g.Gate.NeedsPolicy(&ex.Client, target):
 	case ex.OriginFault != nil:
 		policy.Err = ex.OriginFault
 	case !ex.Secure:
@@ -104,37 +110,40 @@ func (g *Guard) decide(r *http.Request, ex *exchange.Exchange, target *gate.Targ
 }
 
 // readToken checks the request's bearer token if the verdict turns on it, and
-// reports whether the verdict is then to be reached again.
+// reports whether the request must then be decided again.
 func (g *Guard) readToken(r *http.Request, ex *exchange.Exchange) bool {
 	client := &ex.Client
 	if !ex.Verdict.Unproved || g.Tokens == nil || ex.Bearer == "" || client.Agreement != nil || client.TokenFault != nil {
 		return false
 	}
 	client.Agreement, client.TokenFault = g.Tokens.verify(r.Context(), ex.Bearer, ex.Verdict.Policy)
-	g.Tokens.take(r.Header) // it may have turned out to be ours
+	g.Tokens.take(r.Header) // The service may have just said that the token is ours.
 	return true
 }
 
 // restricted reports whether a visitor's URL may be closed to an agent that can fetch "/".
 func (g *Guard) restricted(ex *exchange.Exchange, target *gate.Target) bool {
-	if target.Fault != nil || ex.OriginFault != nil {
+	if ex.OriginFault != nil {
 		return true
 	}
-	policy, err := policycache.Peek(g.Policies, ex.Origin) // no visitor waits for a policy
-	return err != nil || policy.Stricter(target.URL, odexa.URL{Origin: ex.Origin, Path: "/"})
+	policy, err := policycache.Peek(g.Policies, ex.Origin) // No visitor waits for a policy.
+	return err != nil || target.StricterThanHome(policy)
 }
 
-// forwardCanonical makes the upstream see the URL that was examined. It changes
-// the URL in place, so that later rewrites stay visible.
-func forwardCanonical(r *http.Request, ex *exchange.Exchange) {
+// forwardExamined makes the upstream get the request that was examined. It changes
+// the URL in place, so that later rewrites stay visible, and undoes no earlier rewrite.
+func forwardExamined(r *http.Request, ex *exchange.Exchange) {
 	alias.DropRerouting(r.Header)
-	canonical := ex.Verdict.URL
-	if ex.Verdict.Open && r.URL.RawQuery == ex.URL.RawQuery {
-		// A front controller could take a query as the name of any page.
-		r.URL.RawQuery, r.URL.ForceQuery, canonical.Query = "", false, ""
+	if ex.Verdict.Forward == ex.Target {
+		return
 	}
-	if r.URL.Path == ex.URL.Path && (r.URL.RawPath != "" || len(canonical.Path)+len(canonical.Query) != len(ex.Target)) {
-		r.URL.RawPath = canonical.Path
+	path, _, keepsQuery := strings.Cut(ex.Verdict.Forward, "?")
+	if !keepsQuery && r.URL.RawQuery == ex.URL.RawQuery {
+		r.URL.RawQuery = ""
+		r.URL.ForceQuery = false
+	}
+	if r.URL.Path == ex.URL.Path {
+		r.URL.RawPath = path
 		r.RequestURI = r.URL.RequestURI()
 	}
 }

@@ -28,15 +28,18 @@ func (g *Guard) Publish(w http.ResponseWriter, r *http.Request, ex *exchange.Exc
 		return false
 	}
 	if past {
-		if policy, err = g.Files.Revision(r.Context(), ex.Origin, path); errors.Is(err, fs.ErrNotExist) {
+		policy, err = g.Files.Revision(r.Context(), ex.Origin, path)
+		if errors.Is(err, fs.ErrNotExist) {
 			return false
-		} else if err != nil {
-			ex.Verdict = gate.Unavailable(err)
-			reply.Refuse(w, &ex.Verdict, ex.Origin)
-			return true
 		}
 	}
-	ex.Verdict = gate.Opened(&ex.Client, ex.Verdict.URL)
+	target := gate.NewTarget(ex.Method, ex.Origin, ex.Target)
+	target.Published = true
+	ex.Verdict = g.Gate.Decide(gate.Policy{Err: err}, &ex.Client, &target, time.Now())
+	if ex.Verdict.Refused() {
+		reply.Refuse(w, &ex.Verdict, ex.Origin)
+		return true
+	}
 	h := w.Header()
 	reply.Revalidate(h)
 	if past {

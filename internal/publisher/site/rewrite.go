@@ -3,8 +3,6 @@ package site
 import (
 	"net/http"
 	"net/url"
-	"path"
-	"strings"
 	"time"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
@@ -19,8 +17,8 @@ func differs(u *url.URL, examinedPath string, examinedQuery bool) bool {
 	return u.Path != examinedPath || hasQuery(u) != examinedQuery
 }
 
-// examine takes into the verdict a URL that the request was routed to, and which
-// answered with a content type, if it has answered.
+// examine adds to the verdict a URL that the request was routed to. The content
+// type is that of the answer, and is empty before there is one.
 func (g *Guard) examine(r *http.Request, ex *exchange.Exchange, u *url.URL, contentType string) {
 	switch passed := ex.Verdict; {
 	case passed.Refused():
@@ -29,17 +27,9 @@ func (g *Guard) examine(r *http.Request, ex *exchange.Exchange, u *url.URL, cont
 		if g.readToken(r, ex) {
 			ex.Verdict = g.Gate.Rewritten(passed, &ex.Client, u.Path, hasQuery(u), time.Now())
 		}
-	case !servesOpenResource(passed.URL.Path, u.Path, contentType):
-		// A catch-all has answered with something else.
+	case !gate.ServesOpenResource(passed.URL.Path, u.Path, contentType):
+		// A catch-all route has answered an open path with some other page.
 		target := gate.NewTarget(ex.Method, ex.Origin, odexa.EscapePath(u.Path))
 		g.decide(r, ex, &target)
 	}
-}
-
-// servesOpenResource reports whether an open path was rewritten to a file named
-// like it, or to a script, and the answer is of a type that open resources have.
-func servesOpenResource(open, rewritten, contentType string) bool {
-	stem, _, _ := strings.Cut(path.Base(open), ".")
-	named := strings.HasPrefix(path.Base(rewritten), stem) || path.Ext(rewritten) == ".php"
-	return named && (contentType == "" || strings.HasPrefix(contentType, "text/plain") || strings.Contains(contentType, "json"))
 }

@@ -1,4 +1,4 @@
-package outbound
+package gate
 
 import (
 	"net/url"
