@@ -118,7 +118,7 @@ func (in *Inspection) withhold(rule *oar.Rule, err error) *Refusal {
 	in.logFailure(zap.ErrorLevel, "withheld a response, because a rule could not be carried out", rule, err)
 	c := causeOf(err)
 	in.Summary.Status = c.status
-	return &Refusal{Status: c.status, Rule: rule}
+	return &Refusal{Status: c.status, Rule: rule, cause: c}
 }
 
 // skip records that a rule could not be carried out, and that the request goes on without it.

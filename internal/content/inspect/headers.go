@@ -11,7 +11,6 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
-	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 	"github.com/odexa-gateway/caddy-odexa/oar"
 )
 
@@ -36,10 +35,12 @@ func (r *remarks) advise(advisories []oar.Advisory) {
 		item := httpsfv.NewItem(a.Rule.Name)
 		item.Params.Add("code", a.Rule.ID)
 		for _, member := range copyMembers {
-			if text := a.Copy[member]; text != "" {
-				if item.Params.Add(member, headerText(text)); len(serialise(item)) > MaxRemarkBytes-r.size {
-					item.Params.Del(member)
-				}
+			if a.Copy[member] == "" {
+				continue
+			}
+			item.Params.Add(member, headerText(a.Copy[member]))
+			if r.size+len(serialise(item)) > MaxRemarkBytes {
+				item.Params.Del(member)
 			}
 		}
 		r.add(&r.advisories, item)
@@ -52,9 +53,12 @@ func (r *remarks) annotate(notes ...string) {
 	}
 }
 
+// add appends an item to one of the two lists, unless it is there already or does not fit.
 func (r *remarks) add(list *[]string, item httpsfv.Item) {
-	if value := serialise(item); r.size+len(value) <= MaxRemarkBytes && !slices.Contains(*list, value) {
-		*list, r.size = append(*list, value), r.size+len(value)
+	value := serialise(item)
+	if r.size+len(value) <= MaxRemarkBytes && !slices.Contains(*list, value) {
+		*list = append(*list, value)
+		r.size += len(value)
 	}
 }
 
@@ -81,15 +85,9 @@ func (in *Inspection) Stamp(h http.Header) {
 	if !in.rules.enforces {
 		return
 	}
-	for name, values := range map[string][]string{"Oar-Advisory": in.remarks.advisories, "Oar-Annotation": in.remarks.annotations} {
-		present := strings.Join(h[name], ", ") // an error route stamps the same headers again
-		for _, value := range values {
-			if !strings.Contains(present, value) {
-				h[name] = []string{strings.Join(append(slices.Clip(h[name]), value), ", ")}
-			}
-		}
-	}
-	for _, name := range in.varies {
+	appendItems(h, "Oar-Advisory", in.remarks.advisories)
+	appendItems(h, "Oar-Annotation", in.remarks.annotations)
+	for _, name := range in.headersRead {
 		if !httpguts.HeaderValuesContainsToken(h["Vary"], name) && !httpguts.HeaderValuesContainsToken(clientHeaders, name) {
 			in.ex.Personal = true
 		}
@@ -97,30 +95,17 @@ func (in *Inspection) Stamp(h http.Header) {
 	in.ex.MarkForCaches(h)
 }
 
+// appendItems adds items to a list header. It leaves out those that are there
+// already, because an error route stamps the same headers a second time.
+func appendItems(h http.Header, name string, items []string) {
+	present := strings.Join(h[name], ", ")
+	for _, item := range items {
+		if !strings.Contains(present, item) {
+			h[name] = []string{strings.Join(append(slices.Clip(h[name]), item), ", ")}
+		}
+	}
+}
+
 // clientHeaders are those that MarkForCaches names in Vary, and the host, which
 // is in every cache's key.
 var clientHeaders = append([]string{"Host"}, identity.AgentHeaders...)
-
-// Refusal is a response that a rule put in place of the upstream's.
-type Refusal struct {
-	// Status is 403 when the rule fired, and 502 when it could not be carried out.
-	Status int
-	Rule   *oar.Rule
-	Copy   oar.Copy
-}
-
-// Write sends the refusal. The cause of a failure is for the log alone.
-func (r *Refusal) Write(w http.ResponseWriter) {
-	outcome, detail := "block", "A rule of this site refuses the request."
-	if r.Status != http.StatusForbidden {
-		outcome, detail = "error", "A rule of this site could not be carried out, so the response is withheld."
-	}
-	problem := reply.NewProblem(r.Status, detail)
-	problem.Outcome = outcome
-	problem.Rule = r.Rule.Name
-	problem.Code = r.Rule.ID
-	if len(r.Copy) > 0 {
-		problem.Copy = r.Copy
-	}
-	problem.Write(w)
-}

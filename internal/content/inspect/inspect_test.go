@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -9,12 +10,14 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"go.uber.org/zap"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/fake"
@@ -120,6 +123,52 @@ func TestBodiesThatDifferShareNoFindings(t *testing.T) {
 			if got := next().Respond(Head{Status: 200}, content); string(got.Data) != fmt.Sprintf(layout, "[REDACTED]") {
 				t.Errorf("got %q", strings.TrimSpace(string(got.Data)))
 			}
+		}
+	}
+}
+
+// fixed returns the same findings or error for any content.
+type fixed struct {
+	spans int
+	err   error
+}
+
+func (fixed) Profiles() []detect.Profile { return nil }
+func (fixed) Repeatable() bool           { return false }
+
+func (f fixed) Detect(context.Context, *detect.Content) (detect.Findings, error) {
+	return detect.Findings{Spans: slices.Repeat([]detect.Span{{Range: detect.Range{End: 1}}}, f.spans)}, f.err
+}
+
+func TestEachFailureHasItsCauseAndStatus(t *testing.T) {
+	const address = "10.1.2.3"
+	for _, tt := range []struct {
+		detector fixed
+		err      error
+		status   int
+		cause    string
+	}{
+		{err: body.ErrBudget, status: 503, cause: "out_of_memory"},
+		{err: body.ErrTooLarge, status: 502, cause: "too_large"},
+		{err: fmt.Errorf("%w: %s", body.ErrCoding, address), status: 502, cause: "broken_coding"},
+		{err: body.ErrCutShort, status: 502, cause: "cut_short"},
+		{err: body.ErrEndless, status: 502, cause: "too_slow"},
+		{err: body.ErrPartial, status: 502, cause: "partial"},
+		{detector: fixed{spans: detect.MaxSpans + 1}, status: 502, cause: "too_many_findings"},
+		{detector: fixed{err: detect.ErrTooManySpans}, status: 502, cause: "too_many_findings"},
+		{detector: fixed{err: errors.New(address)}, status: 502, cause: "detector_failed"},
+		{detector: fixed{err: fmt.Errorf("%s: %w", address, detect.ErrUnavailable)}, status: 503, cause: "detector_unavailable"},
+		{detector: fixed{err: context.DeadlineExceeded}, status: 503, cause: "detector_unavailable"},
+	} {
+		content := Content{Type: media.Type{Format: media.Plain}, Data: []byte("text"), Err: tt.err}
+		got := httptest.NewRecorder()
+		begin(t, tt.detector)().Respond(Head{Status: 200}, content).Refusal.Write(got)
+		problem := got.Body.String()
+		if got.Code != tt.status || !strings.Contains(problem, `"cause":"`+tt.cause+`"`) || (got.Header().Get("Retry-After") != "") != (tt.status == 503) {
+			t.Errorf("%s: got %d %v %s", tt.cause, got.Code, got.Header(), problem)
+		}
+		if strings.Contains(problem, address) || strings.Contains(problem, "copy") {
+			t.Errorf("%s: the problem document says too much: %s", tt.cause, problem)
 		}
 	}
 }

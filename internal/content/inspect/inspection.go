@@ -49,9 +49,9 @@ type Inspection struct {
 	// toolArguments is nil until a rule reads them.
 	toolArguments map[string]any
 
-	// varies lists the request headers that enforced rules have read.
-	varies  []string
-	remarks remarks
+	// headersRead lists the request headers that enforced rules have read.
+	headersRead []string
+	remarks     remarks
 }
 
 // Head is a response without its body.
@@ -235,8 +235,8 @@ func (in *Inspection) noteWhatWasRead(rule *oar.Rule) {
 		in.ex.Personal = true
 	}
 	for _, name := range t.headers {
-		if !slices.Contains(in.varies, name) {
-			in.varies = append(in.varies, name)
+		if !slices.Contains(in.headersRead, name) {
+			in.headersRead = append(in.headersRead, name)
 		}
 	}
 }

@@ -58,6 +58,7 @@ func (in *Inspection) refuseOtherPage(content Content) *Refusal {
 		return nil
 	}
 	refusal := in.withhold(in.exemption.rule, in.exemption.err)
+	refusal.cause = otherPage
 	refusal.Status = otherPage.status
 	if in.head.Status >= http.StatusBadRequest {
 		refusal.Status = in.head.Status
@@ -87,7 +88,7 @@ func (in *Inspection) isOpenResource(content Content) bool {
 	if wantsText && strings.Contains(mediaType, "json") {
 		return false
 	}
-	return in.request.URL.Path == asked && mediaType != "text/html"
+	return gate.ServesOpenResource(asked, in.request.URL.Path, mediaType)
 }
 
 // isPolicy reports whether data is the site's Odexa policy, whose bytes are its
