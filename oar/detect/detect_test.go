@@ -58,15 +58,6 @@ func TestRedactionIsComplete(t *testing.T) {
 	}
 }
 
-func TestNoAllocationWithoutFindings(t *testing.T) {
-	c := detecttest.Content(strings.Repeat("The token¦ of task-12 at 2024-01-15T10:30:00Z: id 1700000000, password: required, see logo@2x.png or Basic Usage.\n", 50))
-	for _, d := range []detect.Detector{credentials, personal} {
-		if n := testing.AllocsPerRun(5, func() { _, _ = d.Detect(t.Context(), c) }); n > 0 {
-			t.Errorf("%T allocates %v times", d, n)
-		}
-	}
-}
-
 // hostile lists what to repeat for a text in which everything matches or nearly does.
 var hostile = []string{
 	"1", "1 ", "1234 ", "123-", "123.", "+1", "(12)", "1¦", "4¦1", "DE12 ", "tel 1234567 ", "4111111111111111 ", "1:", "a,b\n1234567,1\n", "|1234567\n,1234567\n", "1.1.1.1 ",

@@ -16,6 +16,7 @@ import (
 func (s *scanner) plainHTML(b []byte, i int) int {
 	buf, collecting := s.main.buf, s.collecting
 	n, limit := s.main.n, s.main.limit
+	seams := s.seams
 	end := len(b) - margin // so that a word, and the bytes after it, can be read
 	for i < end {
 		if b[i] != '<' {
@@ -25,7 +26,7 @@ func (s *scanner) plainHTML(b []byte, i int) int {
 				if collecting {
 					binary.LittleEndian.PutUint64(buf[to:to+8], w)
 				}
-				found = matches(w, '<') | matches(w, '&') | matches(w, '%')
+				found = matches(w, compare(w, '<')|compare(w, '&')|compare(w, '%'))
 				from += 8
 				to += 8
 			}
@@ -62,10 +63,11 @@ func (s *scanner) plainHTML(b []byte, i int) int {
 			s.endLine(&s.main)
 			n = s.main.n
 		} else if collecting {
-			s.seams = setBit(s.seams, n)
+			seams = setBit(seams, n)
 		}
 	}
 	s.main.n = n
+	s.seams = seams
 	return i
 }
 
@@ -91,7 +93,7 @@ func (s *scanner) plainAttributes(b []byte, i int) int {
 			if collecting {
 				binary.LittleEndian.PutUint64(buf[to:to+8], w)
 			}
-			found = matches(w, '"') | specialsIn(w)
+			found = matches(w, compare(w, '"')|compareSpecials(w))
 			i += 8
 			to += 8
 		}

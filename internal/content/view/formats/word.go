@@ -18,12 +18,14 @@ const (
 
 func word(b []byte, i int) uint64 { return binary.LittleEndian.Uint64(b[i : i+8]) }
 
-// matches sets the high bit of the first byte of w that equals c. The bits above
-// that one mean nothing. It returns 0 if no byte equals c.
-func matches(w uint64, c byte) uint64 {
-	x := w ^ lowBits*uint64(c)
-	return (x - lowBits) &^ x & highBits
-}
+// compare subtracts one from each byte of w after making those that equal c zero.
+// A byte that equals c then has its high bit set. The results for several ASCII
+// characters can be combined with "|" and passed to matches.
+func compare(w, c uint64) uint64 { return (w ^ lowBits*c) - lowBits }
+
+// matches keeps the high bits that compare has set in the ASCII bytes of w. Only the
+// lowest of them is reliable. The result is 0 if no byte matched.
+func matches(w, compared uint64) uint64 { return compared &^ w & highBits }
 
 // firstMatch returns the index of the byte that matches has marked.
 func firstMatch(m uint64) int { return bits.TrailingZeros64(m) >> 3 }
@@ -31,9 +33,9 @@ func firstMatch(m uint64) int { return bits.TrailingZeros64(m) >> 3 }
 // specials holds the bytes that may begin an escape or a tag.
 var specials = ascii.NewSet(`&%\<`)
 
-// specialsIn is matches for all the specials at once.
-func specialsIn(w uint64) uint64 {
-	return matches(w, '&') | matches(w, '%') | matches(w, '\\') | matches(w, '<')
+// compareSpecials is compare for all the specials at once.
+func compareSpecials(w uint64) uint64 {
+	return compare(w, '&') | compare(w, '%') | compare(w, '\\') | compare(w, '<')
 }
 
 // findSpecial returns the offset of the first byte in b[i:] that is a special or
@@ -41,7 +43,7 @@ func specialsIn(w uint64) uint64 {
 func findSpecial(b []byte, i int, stop byte) int {
 	for ; i+8 <= len(b); i += 8 {
 		w := word(b, i)
-		if m := matches(w, stop) | specialsIn(w); m != 0 {
+		if m := matches(w, compare(w, uint64(stop))|compareSpecials(w)); m != 0 {
 			return i + firstMatch(m)
 		}
 	}
