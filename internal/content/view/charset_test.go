@@ -13,6 +13,7 @@ import (
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view/charset"
+	"github.com/odexa-gateway/caddy-odexa/internal/testkit/fake"
 )
 
 func TestCharsets(t *testing.T) {
@@ -122,6 +123,7 @@ func TestMixedEncodingsAreNotRead(t *testing.T) {
 		narrow + wide,
 		narrow + " " + wide,
 		"\xff\xfe" + strings.Repeat(wide, 100) + "and then single-byte text that holds a@b.org",
+		"\xff\xfe" + strings.Repeat(wide, 100) + fake.Card(),
 		"\uFEFF" + wide,
 		encode(media.UTF16LE, strings.Repeat("日本語です", 400)) + wide, // nothing at its start shows UTF-16
 	} {

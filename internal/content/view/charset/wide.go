@@ -113,13 +113,17 @@ func hasSingleByteText(body []byte, bigEndian bool) bool {
 		switch {
 		case !printable(low) || !printable(high):
 			run = 0
-		case high == 0x30 || high == 0x25:
-			// Kana and box drawing do come in long rows, so they prove nothing.
+		case high == 0x25 || 0x30 <= high && high <= 0x31:
+			// Box drawing, kana and Korean letters do come in long rows, so they prove nothing.
+		case 0x34 <= high && high <= 0x4d:
+			// These ideographs are very rare, while secrets are full of such bytes.
+			run += 4
+			total++
 		default:
 			run++
 			total++
-			longest = max(longest, run)
 		}
+		longest = max(longest, run)
 	}
 	return longest > maxASCIIPairs || longest >= 3 && 3*total >= len(body)-len("\xff\xfe")
 }
