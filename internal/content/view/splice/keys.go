@@ -20,8 +20,8 @@ type member struct {
 // editedKey is a key that changes have given a new name.
 type editedKey struct {
 	member
-	// end is the offset of its closing quote.
-	end int
+	// end is the offset of its closing quote, and lastChange the index of its last change.
+	end, lastChange int
 }
 
 // distinguishKeys adds a suffix such as " (2)" to each edited key that would equal
@@ -29,16 +29,23 @@ type editedKey struct {
 func distinguishKeys(document formats.Region, changes []formats.Change) []formats.Change {
 	edited := findEditedKeys(document, changes)
 	taken := findRivalKeys(document, edited)
-	suffixesTried := map[int]int{} // by object
+	colliding := edited[:0]
 	for _, key := range edited {
-		candidate, suffix := key.member, ""
-		for taken[candidate] {
+		if taken[key.member] {
+			colliding = append(colliding, key)
+		}
+		taken[key.member] = true
+	}
+	suffixesTried := map[int]int{} // by object, so that no two keys get the same suffix
+	for _, key := range colliding {
+		suffix := ""
+		for taken[member{key.object, key.name + suffix}] {
 			suffixesTried[key.object]++
 			suffix = keySuffix(suffixesTried[key.object] + 1)
-			candidate.name = key.name + suffix
 		}
-		taken[candidate] = true
-		if suffix != "" {
+		if last := &changes[key.lastChange]; last.End == key.end {
+			last.Text += suffix
+		} else {
 			changes = append(changes, insertion(key.end, suffix))
 		}
 	}
@@ -50,22 +57,20 @@ func keySuffix(number int) string { return " (" + strconv.Itoa(number) + ")" }
 
 func findEditedKeys(document formats.Region, changes []formats.Change) []editedKey {
 	var edited []editedKey
+	first := 0
 	for object, key := range document.Keys() {
-		for len(changes) > 0 && changes[0].Start < key.Start {
-			changes = changes[1:]
+		for first < len(changes) && changes[first].Start < key.Start {
+			first++
 		}
-		if len(changes) == 0 {
-			break
+		end := first
+		for end < len(changes) && changes[end].End <= key.End {
+			end++
 		}
-		inside := 0
-		for inside < len(changes) && changes[inside].End <= key.End {
-			inside++
-		}
-		if inside == 0 {
+		if end == first {
 			continue
 		}
-		if name := parseKey(key.Apply(changes[:inside])); name != parseKey(key.Bytes()) {
-			edited = append(edited, editedKey{member{object, name}, key.End})
+		if name := parseKey(key.Apply(changes[first:end])); name != parseKey(key.Bytes()) {
+			edited = append(edited, editedKey{member{object, name}, key.End, end - 1})
 		}
 	}
 	return edited
