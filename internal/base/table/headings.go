@@ -45,17 +45,17 @@ func (r *Reader) headingsAt(start int) (textTable, bool) {
 	}
 	t.body = headings.next
 	t.doubtful = !t.ruled && !r.looksLikeHeadings(headings)
-	return t, !t.doubtful || r.hasRowOfWidth(t, width)
+	return t, !t.doubtful || r.hasRowOfWidth(t, width) && !r.continuesTable(start, line)
 }
 
-// continuesTable reports whether the line at an offset is a row of a table with
-// pipes that started further up. Such a row is data, whatever words it has.
+// continuesTable reports whether the line at an offset has as many delimiters as
+// the line above it, and so is probably a row of data, whatever words it has.
 func (r *Reader) continuesTable(start int, line []byte) bool {
 	above := previousLine(r.text, start)
 	if isRule(above) {
 		above = previousLine(r.text, start-len(above))
 	}
-	return bytes.Count(above, []byte("|")) == bytes.Count(line, []byte("|"))
+	return bytes.Count(above, []byte{r.delimiter}) == bytes.Count(line, []byte{r.delimiter})
 }
 
 // looksLikeHeadings reports whether a row is made of names, and is not spaced or

@@ -26,12 +26,14 @@ func topicAfter(text []byte, end int) topic {
 	linked := false
 	for words := 0; words <= maxLabelGap; words++ {
 		start := captionGap.Skip(text, end, end+3)
-		if end = wordByte.Skip(text, start, start+maxWord); end == start {
+		end = wordByte.Skip(text, start, start+maxWord)
+		if end == start {
 			break
 		}
 		topic := topicOf(text[start:end])
 		linked = linked && topic != joinWord || words == 0 && topic == linkWord
-		if topic == ssnTopic && namesSSN(text, start) || topic >= bankTopic && topic <= thingTopic && scan.HasFoldAt(text, end, " number") {
+		namesOther := (topic == bankTopic || topic.speaksAgainst()) && scan.HasFoldAt(text, end, " number")
+		if namesOther || topic == ssnTopic && namesSSN(text, start) {
 			if next := scan.Byte(text, proseByte.Skip(text, end, end+maxLabelBytes)); linked || endsCaption[next] {
 				return topic
 			}

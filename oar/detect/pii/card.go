@@ -1,6 +1,10 @@
 package pii
 
-import "github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
+import (
+	"slices"
+
+	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
+)
 
 // The lengths of a payment card number (ISO/IEC 7812).
 const minCard, maxCard = 12, 19
@@ -23,61 +27,66 @@ var issuers = []issuer{
 	{6304, 6304, 12, 19}, {6390, 6390, 12, 19}, {6759, 6759, 12, 19}, {6761, 6763, 12, 19}, {604, 604, 12, 19},
 }
 
-// isCard accepts a number that passes Luhn's check and is labelled as a card,
-// or has an issuer's prefix and length and is written as cards are. What the text
-// calls a credit card number needs no check: mistyped, it is still nearly all there.
+// isCard accepts a number that passes Luhn's check if it is labelled as a card,
+// or if it has an issuer's prefix and length and is written as cards are.
 func (s *search) isCard() bool {
-	if s.digits < minCard || s.plus || s.joints&(bracket|slash) != 0 || s.joints&dot != 0 && s.count < 3 {
+	if s.digits < minCard || s.plus || !s.isGroupedAsCard() {
 		return false
 	}
 	var buffer [maxCard]byte
 	digits := s.appendDigits(buffer[:0])
-	if !s.isGroupedAsCard() {
-		return false
+	usualLength := s.digits == 15 || s.digits == 16
+	valid := passesLuhn(digits)
+	issued := valid && isIssued(digits)
+	if !valid || !issued && (digits[0] < '2' || s.isBeforeFigure()) {
+		// What the text calls a credit card number needs no check. Mistyped, it is still nearly all there.
+		return usualLength && digits[0] != '0' && s.label().is(certain)
 	}
-	issued, usual := isIssued(digits), s.digits == 15 || s.digits == 16
-	if !issued && (digits[0] < '2' || s.followed()) || !passesLuhn(digits) {
-		return usual && digits[0] != '0' && s.label().is(certain)
-	}
-	switch label := s.label(); {
+	label := s.label()
+	isHexDump := s.count > 1 && s.groups[0].size() == 8
+	switch {
 	case label.topic == cardTopic:
-		return issued || label.is(near)
-	case !issued, s.attached, s.count > 1 && s.groups[0].size() == 8, // as words in a hex dump are
-		s.joints == space && s.isInRow():
+		return issued || label.is(direct)
+	case !issued, s.attached, isHexDump, s.separators == space && s.isInRow():
 		return false
-	case s.count == 1 && !usual && (s.isInArray() || s.isAmongIntegers() || isBarcode(digits)):
+	case s.count == 1 && !usualLength && (s.isInArray() || s.isAmongIntegers() || isBarcode(digits)):
 		return false
 	case s.count == 1 || s.digits < 14:
-		// A statement calls a card an account, so only the rarer lengths give way to that word.
-		other := label.topic >= idTopic || !usual && (label.is(foreign) || label.topic == bankTopic && (label.is(named) || label.is(near) && s.digits == minCard))
-		return !other && (!label.namesPhone() || s.digits >= maxPhone)
+		return !s.isLabelledOtherThanCard(label, usualLength)
 	}
 	return true
 }
 
-// issuedLengths has, for each first four digits, a bit for each length in use from minCard up.
-var issuedLengths = func() (table [10000]uint8) {
-	for _, i := range issuers {
-		for prefix := i.low; prefix <= i.high; prefix++ {
-			for length := i.shortest; length <= i.longest; length++ {
-				table[prefix] |= 1 << (length - minCard)
-			}
-		}
+// isLabelledOtherThanCard reports whether a label outweighs a card's prefix, length and check digit.
+func (s *search) isLabelledOtherThanCard(l label, usualLength bool) bool {
+	switch {
+	case l.topic.speaksAgainst(), l.namesPhone() && s.digits < maxPhone:
+		return true
+	case usualLength:
+		// A bank statement calls a card an account, so only the rarer lengths give way to that word.
+		return false
 	}
-	return table
-}()
-
-func isIssued(digits []byte) bool {
-	return issuedLengths[atoi(digits[:4])]>>(len(digits)-minCard)&1 != 0
+	return l.is(otherName) || l.topic == bankTopic && (l.is(named) || l.is(direct) && s.digits == minCard)
 }
 
-// isGroupedAsCard accepts 4-4-4-4, 4-6-5 and the like, with one kind of joint.
+// isIssued reports whether some issuer's cards have the prefix and the length of a number.
+func isIssued(digits []byte) bool {
+	prefix := atoi(digits[:4])
+	return slices.ContainsFunc(issuers, func(i issuer) bool {
+		return i.low <= prefix && prefix <= i.high && i.shortest <= len(digits) && len(digits) <= i.longest
+	})
+}
+
+// isGroupedAsCard accepts 4-4-4-4, 4-6-5 and the like, with one kind of separator.
 func (s *search) isGroupedAsCard() bool {
 	if s.count == 1 {
 		return true
 	}
+	if s.separators&(bracket|slash) != 0 || s.separators&dot != 0 && s.count < 3 {
+		return false
+	}
 	for k, g := range s.groups[1:s.count] {
-		if g.joint != s.groups[1].joint || g.size() < 4 && k+2 < s.count {
+		if g.separator != s.groups[1].separator || g.size() < 4 && k+2 < s.count {
 			return false
 		}
 	}
@@ -87,10 +96,10 @@ func (s *search) isGroupedAsCard() bool {
 
 // isInRow reports whether the groups are some of a longer row of four-digit figures.
 func (s *search) isInRow() bool {
-	if s.crowded && s.start >= 5 && scan.Digit.All(s.text[s.start-5:s.start-1]) {
+	if s.afterFigure && s.start >= 5 && scan.Digit.All(s.text[s.start-5:s.start-1]) {
 		return true
 	}
-	return s.followed() && (s.digits < 15 || s.groups[s.count].size() == 4 && s.read == s.count+1)
+	return s.isBeforeFigure() && (s.digits < 15 || s.groups[s.count].size() == 4 && s.groupsRead == s.count+1)
 }
 
 // isInArray reports whether the number follows another and a comma, as in a program's table.
@@ -101,16 +110,17 @@ func (s *search) isInArray() bool {
 }
 
 // isAmongIntegers reports whether the number is as long as a 64-bit integer, and
-// two such numbers nearby are no cards. One in a hundred of them reads as one.
+// two such numbers nearby are no cards. One random integer in a hundred reads as a card.
 func (s *search) isAmongIntegers() bool {
 	const long, reach = 17, 256
 	if s.digits < long {
 		return false
 	}
-	i, others := scan.Digit.SkipBack(s.text, max(s.start-reach, 0), s.start-reach-maxCard), 0
+	others := 0
+	i := scan.Digit.SkipBack(s.text, max(s.start-reach, 0), s.start-reach-maxCard)
 	for limit := min(s.end()+reach, len(s.text)); i < limit && others < 2; i++ {
 		start := i
-		i = scan.SkipDigits(s.text, i, limit+maxCard+1)
+		i = scan.Digit.Skip(s.text, i, limit+maxCard+1)
 		if size := i - start; size >= long && size <= maxCard+1 && !passesLuhn(s.text[start:i]) {
 			others++
 		}
@@ -129,7 +139,8 @@ func isBarcode(digits []byte) bool {
 
 func passesLuhn(digits []byte) bool {
 	const doubled = "0246813579" // the sum of the digits of twice each digit
-	sum, i := 0, len(digits)-1
+	sum := 0
+	i := len(digits) - 1
 	for ; i > 0; i -= 2 {
 		sum += int(digits[i]-'0') + int(doubled[digits[i-1]-'0']-'0')
 	}

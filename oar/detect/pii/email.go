@@ -24,7 +24,9 @@ var (
 	pathStart     = scan.NewSet("A-Za-z/~")
 )
 
+// findEmails reports the address around each "@" that has one.
 func (d *Detector) findEmails(c *detect.Content, report func(detect.Span)) {
+	// floor is the end of the last address, before which the next cannot start.
 	floor := 0
 	for at := 0; ; at++ {
 		n := bytes.IndexByte(c.Text[at:], '@')
@@ -41,7 +43,8 @@ func (d *Detector) findEmails(c *detect.Content, report func(detect.Span)) {
 			continue
 		}
 		report(scan.Span(start, end, Email))
-		floor, at = end, end-1
+		floor = end
+		at = end - 1
 	}
 }
 
@@ -50,7 +53,8 @@ func localStart(c *detect.Content, at, floor int) int {
 	start := at
 	for start > floor {
 		r, size := utf8.DecodeLastRune(c.Text[floor:start])
-		if !localByte[c.Text[start-1]] && !continuesWord(r, c.Text[start:at]) || r == '.' && c.Text[start] == '.' && c.Text[start+1] == '.' {
+		isEllipsis := r == '.' && scan.HasAt(c.Text, start, "..")
+		if isEllipsis || !localByte[c.Text[start-1]] && !continuesWord(r, c.Text[start:at]) {
 			break
 		}
 		start -= size
@@ -63,7 +67,8 @@ func localStart(c *detect.Content, at, floor int) int {
 	if quote := bytes.IndexByte(c.Text[start:at], '\''); quote >= 0 && closesQuote(c.Text, at) && scan.Byte(c.Text, start-1) != '\'' {
 		start += quote
 	}
-	for start = localTrim.Skip(c.Text, start, at); invisibleAt(c.Text, start) > 0; {
+	start = localTrim.Skip(c.Text, start, at)
+	for invisibleAt(c.Text, start) > 0 {
 		start += invisibleAt(c.Text, start)
 	}
 	for i := start + 1; i < min(at, start+maxWord); i++ {
@@ -74,6 +79,7 @@ func localStart(c *detect.Content, at, floor int) int {
 	return start
 }
 
+// closesQuote reports whether a single quotation mark follows the domain after an "@".
 func closesQuote(text []byte, at int) bool {
 	end := domainByte.Skip(text, at+1, at+maxDomain)
 	return scan.Byte(text, end) == '\'' && !scan.Letter.At(text, end+1)
@@ -103,7 +109,8 @@ func invisibleAt(text []byte, i int) int {
 
 // domainEnd returns the end of the longest domain name at start, or -1.
 func domainEnd(c *detect.Content, start int) int {
-	text, end := c.Text, start
+	text := c.Text
+	end := start
 	for limit := min(len(text), start+maxDomain); end < limit; {
 		end = domainByte.Skip(text, end, limit)
 		r, size := utf8.DecodeRune(text[end:])
@@ -149,6 +156,7 @@ func startsSentence(domain []byte, dot int) bool {
 		scan.Lower.All(domain[previous+1:dot]) && isTopLevel(domain[previous+1:dot])
 }
 
+// isTopLevel reports whether a label is a top-level domain that exists or is reserved.
 func isTopLevel(label []byte) bool {
 	if len(label) < 2 {
 		return false
@@ -157,14 +165,13 @@ func isTopLevel(label []byte) bool {
 		return utf8.RuneCount(label) >= 2 && utf8.Valid(label)
 	}
 	var buffer [maxWord]byte
-	name := lower(&buffer, label)
+	name := scan.AppendLower(buffer[:0], label)
 	switch string(name) {
-	case "com", "org", "net", "edu", "gov", "io", "de", "uk",
-		"za", // the public suffix list has only its second level
-		"example", "test", "invalid", "local", "internal", "lan", "corp":
+	case "example", "test", "invalid", "local", "internal", "lan", "corp":
 		return true
-	case "", "png", "jpg", "svg", "js", "css":
-		return false
+	case "za":
+		// The public suffix list has only the second level of this domain.
+		return true
 	}
 	_, delegated := publicsuffix.PublicSuffix("x." + string(name))
 	return delegated
@@ -236,7 +243,7 @@ func (d *Detector) wantsDomain(c *detect.Content, start, end int) bool {
 // against an address. Any other word might be the start of the address.
 func isEmailLabel(word []byte) bool {
 	var buffer [maxWord]byte
-	switch string(lower(&buffer, word)) {
+	switch string(scan.AppendLower(buffer[:0], word)) {
 	case "email", "e-mail", "mail", "contact", "address", "author", "from", "to", "cc", "key", "value", "label", "user", "username", "login":
 		return true
 	}

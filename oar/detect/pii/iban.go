@@ -25,6 +25,7 @@ type country struct {
 	numeric bool
 }
 
+// countries is indexed by the two letters of a country's code.
 var countries = func() (table [26][26]country) {
 	for entry := range strings.FieldsSeq(ibanRegistry) {
 		table[entry[0]-'A'][entry[1]-'A'] = country{uint8(atoi([]byte(entry[2:4]))), len(entry) > 4}
@@ -32,7 +33,7 @@ var countries = func() (table [26][26]country) {
 	return table
 }()
 
-// ibanAt accepts, at an offset, an account number with right check digits.
+// ibanAt reports whether an IBAN with right check digits starts at an offset, and if so sets s.last.
 func (s *search) ibanAt(start int) bool {
 	text := s.content.Text
 	if text[start+1] == ' ' {
@@ -73,11 +74,14 @@ func (s *search) isIrregularIBAN(start, end int, home country) bool {
 // ibanEnd returns the end of the IBAN at start, or -1, and whether it has the form that its country registered.
 func (s *search) ibanEnd(start int, home country) (end int, registered bool) {
 	text := s.content.Text
+	// The check reads the first four characters last, so they are kept in head.
+	// rest is the remainder of the others.
 	var head [4]byte
-	rest, letters := 0, false
+	rest := 0
+	hasLetters := false
 	end = -1
 	for i, n := start, 0; n < maxIBAN; {
-		if kind, size := jointAt(text, i); kind&(space|dash|dot) != 0 {
+		if kind, size := separatorAt(text, i); kind&(space|dash|dot) != 0 {
 			i += size
 		}
 		if !scan.Alnum.At(text, i) || (n == 2 || n == 3) && !scan.Digit[text[i]] {
@@ -86,17 +90,21 @@ func (s *search) ibanEnd(start int, home country) (end int, registered bool) {
 		if n < len(head) {
 			head[n] = text[i]
 		} else {
-			rest, letters = mod97(rest, text[i]), letters || scan.Letter[text[i]]
+			rest = mod97(rest, text[i])
+			hasLetters = hasLetters || scan.Letter[text[i]]
 		}
-		if i, n = i+1, n+1; n < minIBAN || !scan.EndsWord(s.content, i) {
+		i++
+		n++
+		if n < minIBAN || !scan.EndsWord(s.content, i) {
 			continue
 		}
 		if mod97(mod97(mod97(mod97(rest, head[0]), head[1]), head[2]), head[3]) != 1 {
 			continue
 		}
-		if n == int(home.length) && (!home.numeric || !letters) {
+		if n == int(home.length) && (!home.numeric || !hasLetters) {
 			return i, true
 		}
+		// Another length may do, if the number ends here and the country's own length fails.
 		if end < 0 && scan.Digit[text[i-1]] && (scan.Byte(text, i) == ',' || !scan.Digit.At(text, i+1)) {
 			end = i
 		}

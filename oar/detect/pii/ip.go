@@ -16,6 +16,7 @@ var (
 // maxAddress is the length of the longest IPv6 address in text.
 const maxAddress = 45
 
+// findAddresses reports the IP addresses of a content.
 func findAddresses(c *detect.Content, report func(detect.Span)) {
 	findRuns(c, report, '.', dottedByte, isIPv4)
 	findRuns(c, report, ':', addressByte, isIPv6)
@@ -54,10 +55,11 @@ func addressIn(c *detect.Content, start, end int, accept func(text []byte, start
 		}
 		starts++
 		for to, ends := end, 0; to > from && ends < maxCuts; to-- {
-			if to < end && !c.SeamAt(to) && (to < end-3 || scan.Hex.Count(text[to:end]) > 0 && !scan.Letter.At(text, end)) || !scan.EndsWord(c, to) {
+			if !mayEndAddress(c, to, end) {
 				continue
 			}
-			if ends++; accept(text, from, to) {
+			ends++
+			if accept(text, from, to) {
 				return scan.Span(from, to, IP), true
 			}
 		}
@@ -65,6 +67,14 @@ func addressIn(c *detect.Content, start, end int, accept func(text []byte, start
 	return detect.Span{}, false
 }
 
+// mayEndAddress reports whether an address can end at an offset within a run:
+// at a seam, or before a few bytes that are punctuation or start the next word.
+func mayEndAddress(c *detect.Content, at, runEnd int) bool {
+	isTail := runEnd-at <= 3 && (scan.Hex.Count(c.Text[at:runEnd]) == 0 || scan.Letter.At(c.Text, runEnd))
+	return (isTail || c.SeamAt(at)) && scan.EndsWord(c, at)
+}
+
+// isIPv4 tells an address from a version, a section's number and a mask.
 func isIPv4(text []byte, start, end int) bool {
 	if bytes.Count(text[start:end], []byte(".")) != 3 || scan.Byte(text, start-1) == '.' {
 		return false

@@ -9,57 +9,60 @@ import (
 const (
 	// maxLabelBytes is how far before a number its label may start.
 	maxLabelBytes = 80
-	// So many other words, punctuation marks and digits may stand between them.
-	maxLabelGap, maxLabelMarks, maxLabelDigits = 4, 8, 2
+	// These are the most other words, punctuation marks and digits between a number and its label.
+	maxLabelGap    = 4
+	maxLabelMarks  = 8
+	maxLabelDigits = 2
 )
 
-// cue is what the words before a number say about it. Its traits are bits
-// because Go keeps no struct of more than four fields in registers, and in data
-// that is mostly numbers a cue is passed around every few bytes.
-type cue struct {
+// label is what the words before a number, or its heading, say about it.
+type label struct {
 	topic  topic
 	traits trait
 }
 
+// trait is a set of flags that say how strong a label is.
 type trait uint8
 
 const (
-	// near: the words lead straight to the number.
-	near trait = 1 << iota
-	// named: they are the name of a number, as "card number" is and "card" is not.
+	// direct means that the words lead straight to the number.
+	direct trait = 1 << iota
+	// named means that they are the name of a number, as "card number" is and "card" is not.
 	named
-	// certain: they are "credit card number", which leaves no doubt.
+	// certain means that they are "credit card number", which leaves no doubt.
 	certain
-	// foreign: the number has a name that is not the topic's, such as "locker number".
-	foreign
-	// headed: the cue comes from a column's heading or an XML name.
-	headed
-	// inherited: the cue is only that a finding comes just before, which speaks
-	// for the next item of a list if it is written in the same way.
+	// otherName means that the number has a name that is not the topic's, such as "locker number".
+	otherName
+	// fromHeading means that the label is a column's heading or an XML name.
+	fromHeading
+	// inherited means that the number only follows a finding, as the next item of
+	// a list does. It counts if the two numbers are grouped in the same way.
 	inherited
 )
 
-// is reports whether the cue has one of some traits.
-func (c cue) is(traits trait) bool { return c.traits&traits != 0 }
+// is reports whether the label has one of some traits.
+func (l label) is(traits trait) bool { return l.traits&traits != 0 }
 
-// with returns the cue with a trait added if a condition holds.
-func (c cue) with(t trait, holds bool) cue {
+// with returns the label with a trait added if a condition holds.
+func (l label) with(t trait, holds bool) label {
 	if holds {
-		c.traits |= t
+		l.traits |= t
 	}
-	return c
+	return l
 }
 
-func (c cue) namesPhone() bool { return c.topic == phoneTopic && c.is(near) }
+func (l label) namesPhone() bool { return l.topic == phoneTopic && l.is(direct) }
 
-func (s *search) label() cue {
-	if !s.labelled {
-		s.cached, s.labelled = s.labelBefore(s.start), true
+// label returns the label of the number that is being tried.
+func (s *search) label() label {
+	if !s.labelRead {
+		s.ownLabel = s.labelBefore(s.start)
+		s.labelRead = true
 	}
-	if s.cached.is(inherited) && s.layout() != s.lastLayout {
-		return cue{}
+	if s.ownLabel.is(inherited) && s.layout() != s.lastLayout {
+		return label{}
 	}
-	return s.cached
+	return s.ownLabel
 }
 
 var (
@@ -70,16 +73,16 @@ var (
 
 // labelBefore returns what is said of the number at an offset: by its heading,
 // by the words before it, or else by the finding just before it.
-func (s *search) labelBefore(i int) cue {
-	if found := s.heading(i); found.is(headed) {
+func (s *search) labelBefore(i int) label {
+	if found := s.headings.labelAt(i); found.is(fromHeading) {
 		return found
 	}
 	floor := max(i-maxLabelBytes, int(s.last.End))
 	found, wordless := readLabel(s.content.Text, floor, i)
 	if wordless && floor == int(s.last.End) && !s.leavesCell(i) {
-		return cue{topicOfType(s.last.Type), near | inherited}
+		return label{topicOfType(s.last.Type), direct | inherited}
 	}
-	if found == (cue{}) {
+	if found == (label{}) {
 		return askedFor(s.content.Text, i)
 	}
 	return found
@@ -87,58 +90,62 @@ func (s *search) labelBefore(i int) cue {
 
 // leavesCell reports whether the last finding had a heading, and its cell ends before an offset.
 func (s *search) leavesCell(i int) bool {
-	gap := s.content.Text[min(int(s.last.End), i):i]
-	return s.lastHeaded && (bytes.IndexByte(gap, '\n') >= 0 || bytes.IndexByte(gap, s.table.delimiter) >= 0)
+	between := s.content.Text[min(int(s.last.End), i):i]
+	return s.lastHadHeading && (bytes.IndexByte(between, '\n') >= 0 || bytes.IndexByte(between, s.headings.delimiter) >= 0)
 }
 
 // askedFor reads the question on the line above an answer such as "Sure, it's 555 0123".
 // An answer without "is" needs a question that names a number.
-func askedFor(text []byte, i int) cue {
+func askedFor(text []byte, i int) label {
 	line := answerByte.SkipBack(text, i, i-maxWord)
 	question := whiteSpace.SkipBack(text, line, line-4) - 1
 	if scan.Byte(text, question) != '?' || question == line-1 {
-		return cue{}
+		return label{}
 	}
 	found, _ := readLabel(text, max(question-maxLabelBytes, 0), question+1)
 	if found.is(named) || scan.HasAt(text, i-3, "'s ") || scan.HasAt(text, i-4, " is ") || scan.HasAt(text, i-len("’s "), "’s ") {
 		return found
 	}
-	return cue{}
+	return label{}
 }
 
-// readLabel reads back from an offset to the nearest telling word of its
-// clause, or of the line above when it starts a line, as a JSON value does.
-// wordless says that it reached floor and met no word that counts.
-func readLabel(text []byte, floor, i int) (found cue, wordless bool) {
-	var between passage
-	for i > floor && between.words <= maxLabelGap && between.marks <= maxLabelMarks && between.digits <= maxLabelDigits {
+// readLabel reads back from an offset to the nearest word that has a topic. It
+// stays within the clause, or the line above if the offset starts a line, as a
+// JSON value does. wordless is set if it reached floor and met no word that counts.
+func readLabel(text []byte, floor, i int) (found label, wordless bool) {
+	var g gap
+	unlabelled := func() label { return label{}.with(otherName, g.hasOtherName) }
+	for i > floor && !g.isTooWide() {
 		switch b := text[i-1]; {
 		case wordByte[b]:
 			start := wordStart(text, i, floor)
-			if found := between.read(text, start, i); found.topic != noTopic {
-				return found.with(foreign, between.foreign), false
+			if found := g.addWord(text, start, i); found.topic != noTopic {
+				return found.with(otherName, g.hasOtherName), false
 			}
 			i = start
-			continue
 		case scan.Digit[b]:
-			between.digits++
-		case endsClause[b] && between.words > 0, b == ',' && between.linked && !between.placed, (b == '|' || b == ']') && endsRecord(text, i-1):
-			return cue{}.with(foreign, between.foreign), false
+			g.digits++
+			i--
+		case endsClause[b] && g.words > 0,
+			b == ',' && g.hasLink && !g.hasPreposition,
+			(b == '|' || b == ']') && endsRecord(text, i-1):
+			return unlabelled(), false
 		case b == '>' && endTagStart(text, i) >= floor:
-			// The label of a value may be in the element before it, but an end tag is none.
-			i, between.tagged = endTagStart(text, i), true
-			if between.words > 0 || endsRecord(text, i) {
-				return cue{}.with(foreign, between.foreign), false
+			// The element before a value may hold its label, but the name in the end tag is none.
+			i = endTagStart(text, i)
+			g.hasEndTag = true
+			if g.words > 0 || endsRecord(text, i) {
+				return unlabelled(), false
 			}
-			continue
 		default:
-			between.pass(text, i-1)
+			g.addPunctuation(text, i-1)
+			i--
 		}
-		i--
 	}
-	return cue{}.with(foreign, between.foreign), between.words == 0 && i == floor && !between.tagged
+	return unlabelled(), g.words == 0 && i == floor && !g.hasEndTag
 }
 
+// topicOfType returns the topic that a finding passes on to the next number of a list.
 func topicOfType(kind string) topic {
 	switch kind {
 	case Phone:
@@ -154,7 +161,8 @@ func topicOfType(kind string) topic {
 // wordStart returns the start of the word that ends at i; homePhone is two
 // words, and WhatsApp and S.S.N are one each.
 func wordStart(text []byte, i, floor int) int {
-	for i--; i > floor && wordByte[text[i-1]] && (!scan.Upper[text[i]] || !scan.Lower[text[i-1]]); {
+	i--
+	for i > floor && wordByte[text[i-1]] && (!scan.Upper[text[i]] || !scan.Lower[text[i-1]]) {
 		i--
 	}
 	for i-2 >= floor && text[i-1] == '.' && scan.Upper[text[i-2]] && !scan.Letter.At(text, i-3) && !scan.Letter.At(text, i+1) {

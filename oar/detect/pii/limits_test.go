@@ -18,29 +18,23 @@ func TestMentionLimit(t *testing.T) {
 }
 
 func TestPlainTableLimits(t *testing.T) {
-	const columns, rowBytes = 64, 2048
+	const columns = 1024
 	inColumn := func(n int, number string) string {
 		return strings.Repeat("a,", n-1) + "ssn\n" + strings.Repeat("b,", n-1) + number
 	}
-	inRow := func(size int, number string) string {
-		return "note,ssn\n" + strings.Repeat("b", size-len(",219099999")) + "," + number
-	}
+	longRow := "note,ssn\n" + strings.Repeat("b", 1<<20) + ",«219099999»"
 	detecttest.Check(t, standard, pii.SSN,
-		inColumn(columns, "«219099999»"), inColumn(columns+1, "219099999"), inRow(rowBytes, "«219099999»"), inRow(rowBytes+1, "219099999"))
+		inColumn(columns, "«219099999»"), inColumn(columns+1, "219099999"), longRow)
 }
 
 func TestInsertLimits(t *testing.T) {
-	const columns, listBytes = 64, 2048
-	inColumn := func(n int, number string) string {
-		return "INSERT INTO t (" + strings.Repeat("a,", n-1) + "ssn) VALUES (" + strings.Repeat("1,", n-1) + number + ")"
-	}
+	const listBytes = 2048
 	// The bytes count from the bracket that opens the list of columns to the first value that could be a finding.
 	after := func(size int, number string) string {
 		const start, end = "(a,ssn,", ") VALUES (1,"
 		return "INSERT INTO t " + start + strings.Repeat("b", size-len(start+end)) + end + number + ",2)"
 	}
-	detecttest.Check(t, standard, pii.SSN,
-		inColumn(columns, "«219099999»"), inColumn(columns+1, "219099999"), after(listBytes, "«219099999»"), after(listBytes+1, "219099999"))
+	detecttest.Check(t, standard, pii.SSN, after(listBytes, "«219099999»"), after(listBytes+1, "219099999"))
 }
 
 func TestLabelLimit(t *testing.T) {

@@ -7,24 +7,26 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
 )
 
-// maxGroups is how many groups of digits are read at once: two cards' worth.
+// maxGroups is how many groups of digits are read at once, which is enough for two cards.
 const maxGroups = 8
 
-// joint is what stands between two groups of digits.
-type joint uint8
+// separator is what stands between two groups of digits.
+type separator uint8
 
 const (
-	space joint = 1 << iota
+	space separator = 1 << iota
 	dash
 	dot
 	slash
 	bracket
 )
 
+// group is a run of digits, at [start, end) in the text.
 type group struct {
 	start, end int
-	// joint ties the group to the one before it.
-	joint    joint
+	// separator ties the group to the one before it.
+	separator separator
+	// enclosed is set for a group in brackets.
 	enclosed bool
 }
 
@@ -37,21 +39,23 @@ type number struct {
 	start  int
 	plus   bool
 	groups [maxGroups + 1]group
-	// read groups were found; the first count of them are being judged.
-	read, count int
-	// digits and joints sum up the groups being judged.
-	digits int
-	joints joint
+	// groupsRead is how many groups there are. The first count of them are selected.
+	groupsRead, count int
+	// digits counts the digits of the selected groups, and separators is the set of their separators.
+	digits     int
+	separators separator
 }
 
-// scan reads the number whose first digit is at an offset.
-func (n *number) scan(text []byte, at int) {
-	n.text, n.start, n.plus, n.read = text, at, false, 0
+// readGroups reads the number whose first digit is at an offset.
+func (n *number) readGroups(text []byte, at int) {
+	n.text = text
+	n.start = at
+	n.groupsRead = 0
 	g := group{start: at, enclosed: scan.Byte(text, at-1) == '('}
-	for n.read < len(n.groups) {
-		g.end = scan.SkipDigits(text, g.start, g.start+maxCard+1)
+	for n.groupsRead < len(n.groups) {
+		g.end = scan.Digit.Skip(text, g.start, g.start+maxCard+1)
 		next := g.end
-		if n.read == 0 {
+		if n.groupsRead == 0 {
 			g.enclosed = n.readPrefix(g)
 		}
 		if g.enclosed {
@@ -60,13 +64,14 @@ func (n *number) scan(text []byte, at int) {
 			}
 			next++
 		}
-		n.groups[n.read] = g
-		n.read++
-		after := readJoint(text, next)
+		n.groups[n.groupsRead] = g
+		n.groupsRead++
+		after := readSeparator(text, next)
 		if g.enclosed {
-			after.joint |= bracket
+			after.separator |= bracket
 		}
-		if g = after; g.joint == 0 || !scan.Digit.At(text, g.start) {
+		g = after
+		if g.separator == 0 || !scan.Digit.At(text, g.start) {
 			return
 		}
 	}
@@ -75,20 +80,22 @@ func (n *number) scan(text []byte, at int) {
 // readPrefix takes in "+", "(", "(+" or "+(" before the first group, and
 // reports whether brackets enclose that group.
 func (n *number) readPrefix(first group) (enclosed bool) {
-	take := func(b byte) bool {
-		if scan.Byte(n.text, n.start-1) != b {
-			return false
-		}
-		n.start--
-		return true
-	}
 	if scan.HasAt(n.text, n.start-2, "+ ") && first.size() <= 3 && afterLabel(n.text, n.start-2) {
 		n.start--
 	}
-	n.plus = take('+')
-	enclosed = first.size() < minPhone && scan.Byte(n.text, first.end) == ')' && take('(')
-	n.plus = n.plus || enclosed && take('+')
-	return enclosed
+	n.plus = scan.Byte(n.text, n.start-1) == '+'
+	if n.plus {
+		n.start--
+	}
+	if first.size() >= minPhone || scan.Byte(n.text, first.end) != ')' || scan.Byte(n.text, n.start-1) != '(' {
+		return false
+	}
+	n.start--
+	if !n.plus && scan.Byte(n.text, n.start-1) == '+' {
+		n.plus = true
+		n.start--
+	}
+	return true
 }
 
 // afterLabel tells "Tel: + 44" from the sum "x + 44".
@@ -96,26 +103,29 @@ func afterLabel(text []byte, i int) bool {
 	return scan.Byte(text, scan.Blank.SkipBack(text, i, i-2)-1) == ':'
 }
 
-// readJoint reads what may lead to another group, and returns that group's start.
-func readJoint(text []byte, i int) group {
-	kind, size := jointAt(text, i)
-	g := group{joint: kind}
+// readSeparator reads what may lead to another group, and returns that group's start.
+func readSeparator(text []byte, i int) group {
+	kind, size := separatorAt(text, i)
+	g := group{separator: kind}
 	i += size
 	if kind == space && !scan.Digit.At(text, i) {
 		// A dash or a slash may have a space on both sides; with one, it is a minus sign.
-		if middle, size := jointAt(text, i); middle&(dash|slash) != 0 && scan.Byte(text, i+size) == ' ' {
-			g.joint, i = space|middle, i+size+1
+		if middle, size := separatorAt(text, i); middle&(dash|slash) != 0 && scan.Byte(text, i+size) == ' ' {
+			g.separator = space | middle
+			i += size + 1
 		}
 	}
 	if scan.Byte(text, i) == '(' && kind != dot {
-		g.joint, g.enclosed = g.joint|bracket, true
+		g.separator |= bracket
+		g.enclosed = true
 		i++
 	}
 	g.start = i
 	return g
 }
 
-func jointAt(text []byte, i int) (joint, int) {
+// separatorAt returns the separator at an offset and its size in bytes, or zeros.
+func separatorAt(text []byte, i int) (separator, int) {
 	switch b := scan.Byte(text, i); {
 	case b == ' ':
 		return space, 1
@@ -137,15 +147,17 @@ func jointAt(text []byte, i int) (joint, int) {
 	return 0, 0
 }
 
-// take selects the first count groups, and reports whether a number can end there.
-func (n *number) take(count int) bool {
-	if n.groups[count-1].enclosed || count < n.read && n.groups[count].joint&(space|slash) == 0 {
+// selectGroups selects the first count groups, and reports whether a number can end there.
+func (n *number) selectGroups(count int) bool {
+	if n.groups[count-1].enclosed || count < n.groupsRead && n.groups[count].separator&(space|slash) == 0 {
 		return false
 	}
-	n.count, n.digits, n.joints = count, 0, 0
+	n.count = count
+	n.digits = 0
+	n.separators = 0
 	for _, g := range n.groups[:count] {
 		n.digits += g.size()
-		n.joints |= g.joint
+		n.separators |= g.separator
 	}
 	return true
 }
@@ -177,7 +189,7 @@ func (n *number) layout() uint64 {
 	return sizes
 }
 
-// appendDigits appends the digits without their joints.
+// appendDigits appends the digits without their separators.
 func (n *number) appendDigits(to []byte) []byte {
 	for _, g := range n.groups[:n.count] {
 		to = append(to, n.text[g.start:g.end]...)
@@ -185,8 +197,8 @@ func (n *number) appendDigits(to []byte) []byte {
 	return to
 }
 
-// followed reports whether another short number follows, as in a row of figures.
-func (n *number) followed() bool {
-	return n.count < n.read && n.groups[n.count].size() < minPhone &&
-		(n.count+1 == n.read || n.groups[n.count+1].joint == space || n.groups[n.count+1].joint == dot)
+// isBeforeFigure reports whether another short number follows, as in a row of figures.
+func (n *number) isBeforeFigure() bool {
+	return n.count < n.groupsRead && n.groups[n.count].size() < minPhone &&
+		(n.count+1 == n.groupsRead || n.groups[n.count+1].separator == space || n.groups[n.count+1].separator == dot)
 }

@@ -33,7 +33,8 @@ var nationalLengths = map[int]int{1: 10, 7: 10, 31: 9, 33: 9, 34: 9, 41: 9, 44: 
 
 // isPhone accepts the forms that only phone numbers take, and any plausible
 // form where the text says that it is one.
-func (s *search) isPhone(extended bool) bool {
+func (s *search) isPhone(hasExtension bool) bool {
+	// The digit beyond maxPhone is the "(0)" that some write after a country code.
 	if s.digits > maxPhone+1 || scan.HasAt(s.text, s.start, "000") && !s.isNorthAmerican() || s.hasDate() || s.isDecimal() {
 		return false
 	}
@@ -42,44 +43,46 @@ func (s *search) isPhone(extended bool) bool {
 	}
 	switch {
 	case s.isNorthAmerican():
-		return s.joints&bracket != 0 || s.isUnlabelled(s.joints&dash == 0)
-	case s.count > 1 && s.followed() && s.digits > 12, s.digits > maxPhone, s.isAddress(), s.layout()>>4 == 0x324 && s.groups[2].joint == dash:
+		return s.separators&bracket != 0 || s.isUncontradicted(s.separators&dash == 0)
+	case s.digits > maxPhone, s.count > 1 && s.isBeforeFigure() && s.digits > 12, s.isAddress(), s.startsAsSSN():
 		return false
-	case extended && s.digits == 10 && s.count == 1:
+	case hasExtension && s.digits == 10 && s.count == 1:
 		return true
 	case s.isNational():
 		// An identifier is as likely to be grouped by dashes.
-		identifier := s.joints == dash && s.count > 2 && s.label().is(foreign)
-		return !identifier && !s.isHexDump() && s.isUnlabelled(s.joints&(bracket|dash) == 0 || s.joints&(space|bracket) == space)
+		identifier := s.separators == dash && s.count > 2 && s.label().is(otherName)
+		return !identifier && !s.isHexDump() && s.isUncontradicted(s.separators&(bracket|dash) == 0 || s.separators&(space|bracket) == space)
 	}
 	return s.isLabelledPhone()
 }
 
-// isUnlabelled accepts a number in a phone number's form unless the text says
-// that it is something else, or it is loose among other figures.
-func (s *search) isUnlabelled(loose bool) bool {
+// isUncontradicted accepts a number in a phone number's form unless the text says
+// that it is something else. A loose form, such as one with only spaces, is also
+// refused among other figures.
+func (s *search) isUncontradicted(loose bool) bool {
 	switch s.label().topic {
 	case phoneTopic, contactTopic:
 		return true
 	case noTopic:
 		// A house number may follow 415.555.0123, but spaces alone do not show where a number ends.
-		inRow := loose && (s.crowded || s.joints&space != 0 && s.followed())
+		inRow := loose && (s.afterFigure || s.separators&space != 0 && s.isBeforeFigure())
 		// No area code is under 201, which spares the statuses and sizes in a log.
-		figures := s.joints == space && s.first() != '0' && s.count == 3 && s.value(0) <= 200
+		figures := s.separators == space && s.first() != '0' && s.count == 3 && s.value(0) <= 200
 		return !s.attached && !inRow && !figures
 	case cardTopic, ssnTopic, bankTopic:
-		return !s.attached && !s.label().is(near|named)
+		return !s.attached && !s.label().is(direct|named)
 	}
 	return false
 }
 
+// isLabelledPhone accepts a number of no telling form if its label or its caption says that it is a phone's.
 func (s *search) isLabelledPhone() bool {
-	if s.crowded || s.count > 1 && s.groups[s.count-1].size() == 1 && s.groups[s.count-1].joint == space {
+	if s.afterFigure || s.count > 1 && s.groups[s.count-1].size() == 1 && s.groups[s.count-1].separator == space {
 		return false
 	}
 	abroad := scan.HasAt(s.text, s.start, "00") || scan.HasAt(s.text, s.start, "011")
 	if !abroad && (s.digits == maxPhone || s.count == 1 && s.digits > maxUnbroken) {
-		return false // an IMEI or a timestamp
+		return false // This is an IMEI or a timestamp.
 	}
 	label := s.label()
 	if label.topic == noTopic && s.count > 1 && s.isCaptioned() {
@@ -87,12 +90,13 @@ func (s *search) isLabelledPhone() bool {
 	}
 	switch label.topic {
 	case phoneTopic:
-		return label.is(near) || label.is(named|headed) && s.count > 1 && s.digits >= 9 && !s.isThousands() && !s.attached
+		return label.is(direct) || label.is(named|fromHeading) && s.count > 1 && s.digits >= 9 && !s.isThousands() && !s.attached
 	case contactTopic:
-		if s.count == 1 && (s.digits < 10 || s.digits > 12 || s.digits == 10 && s.first() == '1') { // the last is a Unix time
+		isUnixTime := s.digits == 10 && s.first() == '1'
+		if s.count == 1 && (s.digits < 10 || s.digits > 12 || isUnixTime) {
 			return false
 		}
-		return label.is(near) && !s.attached && !s.followed() && (s.digits >= 9 || !s.isThousands())
+		return label.is(direct) && !s.attached && !s.isBeforeFigure() && (s.digits >= 9 || !s.isThousands())
 	}
 	return false
 }
@@ -101,7 +105,7 @@ func (s *search) isLabelledPhone() bool {
 func (s *search) isInternational(skip int) bool {
 	code, national := s.split(skip)
 	shortest := 7
-	if s.count == 1 || s.joints == dot {
+	if s.count == 1 || s.separators == dot {
 		shortest = 8
 	}
 	switch {
@@ -110,7 +114,7 @@ func (s *search) isInternational(skip int) bool {
 	case code == 1 || code == 7:
 		return national == 10
 	case s.count == 1 && national != nationalLengths[code] && s.label().topic == thingTopic:
-		return false // a quantity with its sign
+		return false // This is a quantity with its sign.
 	}
 	return national >= shortest && national <= 12
 }
@@ -143,7 +147,7 @@ func callingCode(digits []byte) (code, size int) {
 func (s *search) overruns(skip int) bool {
 	code, national := s.split(skip)
 	last := s.groups[s.count-1]
-	return last.joint == space && national-last.size() == nationalLengths[code] && nationalLengths[code] > 0
+	return last.separator == space && national-last.size() == nationalLengths[code] && nationalLengths[code] > 0
 }
 
 // isNorthAmerican accepts 3-3-4 digits, perhaps after 1 or 001.
@@ -152,7 +156,7 @@ func (s *search) isNorthAmerican() bool {
 	if layout != 0x334 && (layout != 0x1334 && layout != 0x3334 || s.value(0) != 1) {
 		return false
 	}
-	area, line := s.groups[s.count-2].joint, s.groups[s.count-1].joint
+	area, line := s.groups[s.count-2].separator, s.groups[s.count-1].separator
 	return area == line && area != slash || area&bracket != 0 || line == dash && area&dot == 0
 }
 
@@ -174,10 +178,10 @@ func (s *search) isNational() bool {
 		return first.size() > 2 && s.digits >= 12 && s.layout()&0xfff != 0x444 && s.isInternational(2)
 	}
 	// Tax numbers, drug codes and serials are grouped as phone numbers are not.
-	if layout := s.layout(); layout == 0x3332 || s.joints == dash && s.count == 3 && layout&0xf != 4 && layout != 0x433 {
+	if layout := s.layout(); layout == 0x3332 || s.separators == dash && s.count == 3 && layout&0xf != 4 && layout != 0x433 {
 		return false
 	}
-	return (s.digits == 10 || s.digits == 11) && (s.joints&dot == 0 || s.joints == dot && s.count > 2)
+	return (s.digits == 10 || s.digits == 11) && (s.separators&dot == 0 || s.separators == dot && s.count > 2)
 }
 
 // isHexDump reports whether the groups are bytes among others, as in "4b 03 04 14 00 00 ff".
@@ -194,10 +198,10 @@ func (s *search) isHexDump() bool {
 func (s *search) hasDate() bool {
 	isYear := func(k int) bool { return s.groups[k].size() == 4 && s.value(k) >= 1900 && s.value(k) < 2100 }
 	isDay := func(k int) bool { return s.groups[k].size() <= 2 && s.value(k) <= 31 }
-	if s.count == 2 && s.groups[1].joint != space {
-		return isYear(0) && isYear(1) || s.groups[1].joint == space|dash && s.groups[0].size() == s.groups[1].size() && s.label().topic == noTopic
+	if s.count == 2 && s.groups[1].separator != space {
+		return isYear(0) && isYear(1) || s.groups[1].separator == space|dash && s.groups[0].size() == s.groups[1].size() && s.label().topic == noTopic
 	}
-	if s.count < 3 || s.groups[1].joint != s.groups[2].joint || s.groups[1].joint == space || !isDay(1) {
+	if s.count < 3 || s.groups[1].separator != s.groups[2].separator || s.groups[1].separator == space || !isDay(1) {
 		return false
 	}
 	return isYear(0) && isDay(2) || isDay(0) && isYear(2)
@@ -206,28 +210,39 @@ func (s *search) hasDate() bool {
 // isDecimal reports whether the number has a decimal point rather than dots
 // between its groups. WHOIS writes +1.4155550123, but with a label.
 func (s *search) isDecimal() bool {
-	if s.joints&dot == 0 || s.joints&bracket != 0 {
+	if s.separators&dot == 0 || s.separators&bracket != 0 {
 		return false
 	}
 	if s.count == 2 {
 		whois, local := s.plus && s.digits > 9, s.layout() == 0x34 || s.layout() == 0x44
 		return !whois && !local || !s.label().namesPhone()
 	}
-	if s.joints == dot {
+	if s.separators == dot {
 		return false
 	}
-	// Dots may follow another joint only after a country or area code.
-	return s.groups[1].joint == dot || s.groups[s.count-1].joint != dot || s.groups[s.count-2].joint != dot && s.layout()&0xfff != 0x334
+	// Dots may follow another separator only after a country or area code.
+	return s.groups[1].separator == dot || s.groups[s.count-1].separator != dot || s.groups[s.count-2].separator != dot && s.layout()&0xfff != 0x334
 }
+
+// startsAsSSN reports whether the number is an SSN's three groups and one more.
+func (s *search) startsAsSSN() bool { return s.layout()>>4 == 0x324 && s.groups[2].separator == dash }
 
 // isAddress reports whether the number reads as an IPv4 address.
 func (s *search) isAddress() bool {
-	return s.count == 4 && s.joints == dot && max(s.value(0), s.value(1), s.value(2), s.value(3)) < 256 && s.layout()&0xcccc == 0 && s.first() != '0'
+	if s.count != 4 || s.separators != dot || s.first() == '0' {
+		return false
+	}
+	for k, g := range s.groups[:4] {
+		if g.size() > 3 || s.value(k) > 255 {
+			return false
+		}
+	}
+	return true
 }
 
 // isThousands reports whether the number reads as a quantity, such as 1 000 000.
 func (s *search) isThousands() bool {
-	return s.first() != '0' && s.groups[0].size() <= 3 && s.digits == s.groups[0].size()+3*(s.count-1) && s.joints&dash == 0
+	return s.first() != '0' && s.groups[0].size() <= 3 && s.digits == s.groups[0].size()+3*(s.count-1) && s.separators&dash == 0
 }
 
 // extensionEnd returns the end of an extension such as " ext. 12" or "x345" at an offset, or that offset.

@@ -13,32 +13,36 @@ const (
 )
 
 // search is the state of one pass over the numbers of one content.
+//
+// Each run of digits that passes the prefilter is read as a number, in groups.
+// The number is then tried as a card, an SSN and a phone number, in that order.
+// Those tests look at its form first, and at its label only if the form leaves doubt.
 type search struct {
-	content *detect.Content
-	// last is the latest number found, wanted or not.
-	last       detect.Span
-	lastLayout uint64
-	// lastHeaded is set when a heading labelled it.
-	lastHeaded bool
-	table      table
-	fields     []detect.Span
-	hasFields  bool
-	insert     insert
-	mentions   mentions
+	content  *detect.Content
+	headings headings
+	mentions mentions
 
+	// last is the latest number that was found, whether or not it is reported.
+	last           detect.Span
+	lastLayout     uint64
+	lastHadHeading bool
+
+	// The remaining fields describe the number that is being tried.
 	number
-	// attached is set when punctuation ties the number to a word, as in a file
-	// name or an identifier; crowded, when a short number comes just before it.
-	attached, crowded bool
-	// cached is the number's cue, once labelled is set.
-	cached   cue
-	labelled bool
+	// attached is set when punctuation ties it to a word, as in a file name or an identifier.
+	attached bool
+	// afterFigure is set when a short number comes just before it, as in a row of figures.
+	afterFigure bool
+	// ownLabel is its label, once labelRead is set.
+	ownLabel  label
+	labelRead bool
 }
 
+// findNumbers reports the cards, IBANs, national identifiers and phone numbers of a content.
 func findNumbers(c *detect.Content, report func(detect.Span)) {
-	s := search{content: c}
+	s := search{content: c, headings: headings{content: c}}
 	scan.EachNumber(c, func(at int) int {
-		if found := scan.Letter.At(c.Text, at-2) && s.ibanAt(at-2) || s.mayStart(at) && s.numberAt(at); !found {
+		if !s.findAt(at) {
 			return at
 		}
 		report(s.last)
@@ -46,85 +50,114 @@ func findNumbers(c *detect.Content, report func(detect.Span)) {
 	})
 }
 
-// numberAt judges the number whose first digit is at an offset: first as if
-// no markup interrupted it, then as if it ended at each seam.
+// findAt reports whether a finding has its first digit at an offset, and if so sets s.last.
+func (s *search) findAt(at int) bool {
+	if scan.Letter.At(s.content.Text, at-2) && s.ibanAt(at-2) {
+		return true
+	}
+	return s.mayStart(at) && s.numberAt(at)
+}
+
+// numberAt tries the number whose first digit is at an offset: first as if no
+// markup interrupted it, then as if it ended at each seam.
 func (s *search) numberAt(at int) bool {
 	text := s.content.Text
-	s.scan(text, at)
-	if s.read == 0 || !s.readLeft(at) {
+	if !s.readNumber(text, at) {
 		return false
 	}
-	reach := s.groups[s.read-1].end
-	if s.judge() {
+	end := s.groups[s.groupsRead-1].end
+	if s.classify() {
 		return true
 	}
 	if len(s.content.Seams) == 0 {
 		return false
 	}
-	for cut, cuts := min(reach, at+maxNumberBytes), 0; cut >= at+minPhone && cuts < maxCuts; cut-- {
-		if s.content.SeamAt(cut) && scan.Digit[text[cut-1]] {
-			cuts++
-			if s.scan(text[:cut], at); s.read > 0 && s.readLeft(at) && s.judge() {
-				return true
-			}
+	cuts := 0
+	for cut := min(end, at+maxNumberBytes); cut >= at+minPhone && cuts < maxCuts; cut-- {
+		if !s.content.SeamAt(cut) || !scan.Digit[text[cut-1]] {
+			continue
+		}
+		cuts++
+		if s.readNumber(text[:cut], at) && s.classify() {
+			return true
 		}
 	}
 	return false
 }
 
-var (
-	attachesLeft = scan.NewSet("_.$\\^-")
-	extensionOf  = scan.NewSet("_.-")
-)
-
-// readLeft looks at what precedes the number, and reports whether one can start there.
-func (s *search) readLeft(at int) bool {
-	text := s.content.Text
-	s.labelled, s.attached, s.crowded = false, false, false
-	if s.start < int(s.last.End) {
+// readNumber reads the number whose first digit is at an offset, and reports
+// whether what precedes it lets a finding start there.
+func (s *search) readNumber(text []byte, at int) bool {
+	s.readGroups(text, at)
+	s.labelRead = false
+	s.attached = false
+	s.afterFigure = false
+	switch {
+	case s.groupsRead == 0, s.start < int(s.last.End):
 		return false
-	}
-	if s.start < at && !scan.StartsWord(s.content, s.start) {
-		// Tel+14155550123 and Tel(415) 555-0123, but not a sum or a call.
+	case s.start < at && !scan.StartsWord(s.content, s.start):
+		// Tel+14155550123 and Tel(415) 555-0123 are phone numbers, but a sum or a call is not.
 		return scan.Letter[text[s.start-1]] && s.labelBefore(s.start).namesPhone()
-	}
-	if s.content.SeamAt(s.start) && scan.Alnum.At(text, s.start-1) {
+	case s.content.SeamAt(s.start) && scan.Alnum.At(text, s.start-1):
 		return true
 	}
-	before := scan.Byte(text, s.start-1)
-	s.attached = attachesLeft[before] || (before == '*' && !s.plus || before == '+') && s.read == 1 && scan.Digit.At(text, s.start-2) ||
-		before == '/' && (s.read == 1 || s.groups[1].joint == slash || scan.HasAt(text, s.start-3, "://")) || before == ':' && scan.Byte(text, s.groups[0].end) == ':'
-	s.crowded = s.isCrowded(s.start)
-	return before != ']' || scan.StartsWord(s.content, s.start)
+	s.attached = s.isAttachedBefore()
+	s.afterFigure = s.isAfterFigure(s.start)
+	return scan.Byte(text, s.start-1) != ']' || scan.StartsWord(s.content, s.start)
 }
 
-// judge tries the number and then each shorter run of its groups.
-func (s *search) judge() bool {
-	leftAttached := s.attached
-	for count := min(s.read, maxGroups); count > 0; count-- {
-		if !s.take(count) || s.digits > maxCard {
+// isAttachedBefore reports whether the byte before the number makes it part of
+// an identifier, a calculation, a path or a time.
+func (s *search) isAttachedBefore() bool {
+	text := s.content.Text
+	switch before := scan.Byte(text, s.start-1); before {
+	case '_', '.', '$', '\\', '^', '-':
+		return true
+	case '*', '+':
+		return (before == '+' || !s.plus) && s.groupsRead == 1 && scan.Digit.At(text, s.start-2)
+	case '/':
+		return s.groupsRead == 1 || s.groups[1].separator == slash || scan.HasAt(text, s.start-3, "://")
+	case ':':
+		return scan.Byte(text, s.groups[0].end) == ':'
+	}
+	return false
+}
+
+// isAttachedAfter reports whether a suffix such as "_old" or ".png" follows the number's end.
+func (s *search) isAttachedAfter(end int) bool {
+	mark := scan.Byte(s.text, end)
+	return (mark == '_' || mark == '-' || mark == '.' && s.count == 1) && scan.Letter.At(s.text, end+1)
+}
+
+// classify tries the whole number and then each shorter run of its groups. It
+// reports whether one is a finding, and if so sets s.last.
+func (s *search) classify() bool {
+	attachedBefore := s.attached
+	for count := min(s.groupsRead, maxGroups); count > 0; count-- {
+		if !s.selectGroups(count) || s.digits > maxCard {
 			continue
 		}
 		if s.digits < minPhone {
 			break
 		}
 		end := s.end()
-		extended := extensionEnd(s.text, end)
-		if !s.mayEnd(extended) {
+		withExtension := extensionEnd(s.text, end)
+		if !s.mayEnd(withExtension) {
 			continue
 		}
-		s.attached = leftAttached || extensionOf.At(s.text, extended) && scan.Letter.At(s.text, extended+1) && (count == 1 || s.text[extended] != '.')
+		s.attached = attachedBefore || s.isAttachedAfter(withExtension)
 		switch {
 		case s.mayEnd(end) && s.isCard():
 			s.last = scan.Span(s.start, end, Card)
 		case s.mayEnd(end) && s.isSSN():
 			s.last = scan.Span(s.start, end, SSN)
-		case s.isPhone(extended > end):
-			s.last = scan.Span(s.start, extended, Phone)
+		case s.isPhone(withExtension > end):
+			s.last = scan.Span(s.start, withExtension, Phone)
 		default:
 			continue
 		}
-		s.lastLayout, s.lastHeaded = s.layout(), s.labelled && s.cached.is(headed)
+		s.lastLayout = s.layout()
+		s.lastHadHeading = s.labelRead && s.ownLabel.is(fromHeading)
 		return true
 	}
 	return false

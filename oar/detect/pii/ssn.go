@@ -7,14 +7,14 @@ const (
 	ssnDigits = 9
 	// maxMentionBytes is how far before a number its sentence may speak of an SSN.
 	maxMentionBytes = 160
-	// maxMentionDigits is how many digits may stand between the two: a date of birth.
+	// maxMentionDigits is how many digits may stand between the two, which leaves room for a date of birth.
 	maxMentionDigits = 8
 )
 
 // isSSN accepts the numbers that the Social Security Administration may issue,
 // and taxpayer numbers (9xx-50 and up) where the text calls them an SSN.
 func (s *search) isSSN() bool {
-	if s.digits != ssnDigits || s.plus || s.count != 1 && s.layout() != 0x324 || s.joints&(bracket|slash) != 0 {
+	if s.digits != ssnDigits || s.plus || s.count != 1 && s.layout() != 0x324 || s.separators&(bracket|slash) != 0 {
 		return false
 	}
 	var buffer [ssnDigits]byte
@@ -32,10 +32,10 @@ func (s *search) isWrittenAsSSN() bool {
 	switch label := s.label(); {
 	case s.attached:
 		return false
-	case s.joints == dash:
+	case s.separators == dash:
 		return label.topic != thingTopic
 	default:
-		return s.joints == space && !s.crowded && !s.followed() && !label.is(near|named|foreign)
+		return s.separators == space && !s.afterFigure && !s.isBeforeFigure() && !label.is(direct|named|otherName)
 	}
 }
 
@@ -43,14 +43,14 @@ func (s *search) isWrittenAsSSN() bool {
 func (s *search) isCalledSSN() bool {
 	label := s.label()
 	switch {
-	case label.topic == ssnTopic && (label.is(near) || s.count > 1):
+	case label.topic == ssnTopic && (label.is(direct) || s.count > 1):
 		return true
-	case label.is(foreign) || s.attached || label.is(headed) && label.topic != ssnTopic:
+	case label.is(otherName) || s.attached || label.is(fromHeading) && label.topic != ssnTopic:
 		return false
 	case label.topic == idTopic:
 		mention := s.mention()
 		return mention >= 0 && s.start-mention <= maxNumberBytes && offersChoice(s.text, mention)
-	case label.is(near), !s.mentions.near(s.text, s.start) && label.topic != ssnTopic:
+	case label.is(direct), !s.mentions.near(s.text, s.start) && label.topic != ssnTopic:
 		return false
 	}
 	switch topicAfter(s.text, s.end()) {
@@ -62,8 +62,9 @@ func (s *search) isCalledSSN() bool {
 	return false
 }
 
-// mentions is the quick test of whether the text around a number names an SSN
-// at all. Most nine-digit numbers are data, and fail it. It never goes back.
+// mentions tests whether the text around a number names an SSN at all. Most
+// nine-digit numbers are data, and this spares them the reading of their sentence.
+// It searches no byte twice.
 type mentions struct {
 	// next is how far the text was searched for an "s" and for an "S".
 	next [2]int
@@ -71,12 +72,13 @@ type mentions struct {
 	latest int
 }
 
+// near reports whether an SSN is named shortly before or after an offset.
 func (m *mentions) near(text []byte, at int) bool {
 	floor, limit := max(at-maxMentionBytes, 0), min(at+maxLabelBytes, len(text))
 	for k := range m.next {
 		i := max(m.next[k], floor)
 		for i < limit {
-			if text[i]|0x20 == 's' && namesSSN(text, i) {
+			if scan.ToLower(text[i]) == 's' && namesSSN(text, i) {
 				m.latest = max(m.latest, i+1)
 			}
 			i = indexFrom(text, i+1, "sS"[k])
@@ -91,9 +93,12 @@ func (m *mentions) near(text []byte, at int) bool {
 // and a number straight after "and" or "and that" starts a part of its own.
 func (s *search) mention() int {
 	floor := max(s.start-maxMentionBytes, int(s.last.End))
-	for i, words, digits := s.start, 0, 0; i > floor && digits <= maxMentionDigits; {
+	isFirstWord := true
+	digits := 0
+	for i := s.start; i > floor && digits <= maxMentionDigits; {
 		if !wordByte[s.text[i-1]] {
-			if i--; endsSentence(s.text, i) {
+			i--
+			if endsSentence(s.text, i) {
 				break
 			}
 			digits += scan.Digit.Count(s.text[i : i+1])
@@ -104,10 +109,13 @@ func (s *search) mention() int {
 		if topic == ssnTopic && namesSSN(s.text, start) {
 			return start
 		}
-		if words == 0 && (topic == joinWord || scan.HasAt(s.text, i-len("and that"), "and that") || topic < linkWord && topic != idTopic && namesField(s.text, i)) {
+		afterAnd := topic == joinWord || scan.HasAt(s.text, i-len("and that"), "and that")
+		isFieldName := (topic == noTopic || topic.isSubject()) && topic != idTopic && namesField(s.text, i)
+		if isFirstWord && (afterAnd || isFieldName) {
 			break
 		}
-		i, words = start, words+1
+		i = start
+		isFirstWord = false
 	}
 	return -1
 }

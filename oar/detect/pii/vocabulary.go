@@ -3,6 +3,7 @@ package pii
 import (
 	"bytes"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
 )
@@ -12,23 +13,45 @@ type topic uint8
 
 const (
 	noTopic topic = iota
+
+	// These words say what a number is.
+
 	phoneTopic
-	contactTopic // often a phone number, but the word has other uses
+	// contactTopic is for words such as "call", which often lead to a phone number but have other uses.
+	contactTopic
 	cardTopic
 	ssnTopic
 	bankTopic
-	idTopic     // the name of some other identifier, perhaps of a person
-	holderTopic // the same, but only as in "customer number"
-	thingTopic  // a quantity, or the number of a product or a document
-	linkWord    // leads from a label to its value: "is"
-	placeWord   // the same, but for a phone more than for an identifier: "call us at"
-	messageWord // speaks of a phone only as in "text me at"
-	ownerWord   // "my number" is a phone's
+	// idTopic names some other identifier, perhaps of a person.
+	idTopic
+	// holderTopic does so only before "number", as in "customer number".
+	holderTopic
+	// thingTopic names a quantity, or the number of a product or a document.
+	thingTopic
+
+	// These words only connect a label with its number.
+
+	// linkWord leads from a label to its value, as "is" does.
+	linkWord
+	// placeWord does too, but more often to a phone number, as in "call us at".
+	placeWord
+	// messageWord speaks of a phone only with a placeWord, as in "text me at".
+	messageWord
+	// ownerWord makes "number" a phone's, as in "my number".
+	ownerWord
 	joinWord
 	numberWord
+	// fillerWord is passed over.
 	fillerWord
 )
 
+// isSubject reports whether a word says what a number is.
+func (t topic) isSubject() bool { return t >= phoneTopic && t <= thingTopic }
+
+// speaksAgainst reports whether a word says that a number is not of a type that is found.
+func (t topic) speaksAgainst() bool { return t >= idTopic && t <= thingTopic }
+
+// vocabulary lists the words of each topic, in lower case.
 var vocabulary = map[topic]string{
 	phoneTopic: `phone phoned telephone tel ph mobile mob cellphone cellular fax telefax facsimile landline hotline helpline
 			switchboard pager whatsapp viber sms msisdn voicemail telefon telefoon telefono telefone teléfono téléphone tél tlf tfn tfno telf handy ruf durchwahl
@@ -62,61 +85,37 @@ var vocabulary = map[topic]string{
 			value type input td dd span div strong b br`,
 }
 
-// entry is a word of the vocabulary, or its plural or a compound such as "phonenumber".
-type entry struct {
-	word  string
-	topic topic
-	next  *entry
-}
+// maxWord is the length in bytes of the longest word that is looked up.
+const maxWord = 32
 
-// entries is a hash table. In data that is mostly numbers a word is looked up
-// every few bytes, and a map would take a third of the time of the whole scan.
-var entries = func() (table [1 << 12]*entry) {
-	// The bare words come last, so that they are found first.
+// topics holds the vocabulary by word, with plurals and compounds such as "phonenumber".
+var topics = func() map[string]topic {
+	byWord := map[string]topic{}
+	// The bare words come last, so that they replace any compound that is spelled the same.
 	for _, ending := range []string{"s", "number", "numbers", "nummer", "num", "no", "nr", ""} {
 		for topic, words := range vocabulary {
 			for word := range strings.FieldsSeq(words) {
-				if ending == "" || len(word) > 2 && (topic < linkWord || word == "number" || word == "message") {
-					slot := &table[hash([]byte(word+ending))%len(table)]
-					*slot = &entry{word + ending, topic, *slot}
+				takesEndings := len(word) > 2 && (topic.isSubject() || word == "number" || word == "message")
+				if ending == "" || takesEndings {
+					byWord[word+ending] = topic
 				}
 			}
 		}
 	}
-	return table
+	return byWord
 }()
-
-// hash mixes a word's length and three of its letters, whatever their case.
-func hash(word []byte) int {
-	n := len(word)
-	return int(word[0]&31)*131 + int(word[n/2]&31)*17 + int(word[n-1]&31)*977 + n*409
-}
 
 // topicOf looks up a word, which is not empty.
 func topicOf(word []byte) topic {
-	if word[len(word)-1] >= 0x80 || word[0] >= 0x80 {
-		if word = bytes.Trim(word, "\u00a0\u202f：–—°º“”„‘’«»"); len(word) == 0 {
-			return fillerWord
-		}
+	if word[0] >= utf8.RuneSelf || word[len(word)-1] >= utf8.RuneSelf {
+		word = bytes.Trim(word, "\u00a0\u202f：–—°º“”„‘’«»")
 	}
-	for e := entries[hash(word)%len(entries)]; e != nil; e = e.next {
-		if len(e.word) == len(word) && scan.HasFoldAt(word, 0, e.word) {
-			return e.topic
-		}
+	switch {
+	case len(word) == 0:
+		return fillerWord
+	case len(word) > maxWord:
+		return noTopic
 	}
-	return noTopic
-}
-
-// maxWord is the length in bytes of the longest word that is looked up.
-const maxWord = 32
-
-// lower returns word in ASCII lower case, or nothing when it is too long for buffer.
-func lower(buffer *[maxWord]byte, word []byte) []byte {
-	if len(word) > maxWord {
-		return nil
-	}
-	for i, b := range word {
-		buffer[i] = scan.ToLower(b)
-	}
-	return buffer[:len(word)]
+	var buffer [maxWord]byte
+	return topics[string(scan.AppendLower(buffer[:0], word))]
 }

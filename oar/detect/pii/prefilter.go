@@ -2,33 +2,43 @@ package pii
 
 import "github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
 
-var jointStart = scan.NewSet(" ./()\xc2\xe2\xe3\xef-")
+// separatorStart holds the first bytes of the characters that may stand between groups of digits.
+var separatorStart = scan.NewSet(" ./()\xc2\xe2\xe3\xef-")
 
-// mayStart is the quick test that nearly all the numbers of a text fail, by
-// their first group and its neighbours alone. It keeps data and drawings, which
-// are mostly numbers, from being read group by group.
+// mayStart reports whether the digits at an offset may start a finding, judging
+// only by their first group and its neighbours. Nearly all numbers fail this test,
+// which keeps data and drawings from being read group by group.
 func (s *search) mayStart(at int) bool {
 	text := s.content.Text
 	before := scan.Byte(text, at-1)
 	if s.isInside(at, before) {
 		return false
 	}
-	end := scan.SkipDigits(text, at, at+maxCard+1)
-	size, next := end-at, scan.Byte(text, end)
+	end := scan.Digit.Skip(text, at, at+maxCard+1)
+	size := end - at
+	next := scan.Byte(text, end)
+	// One digit after a minus sign or a point is a coordinate.
+	isCoordinate := size == 1 && (before == '-' || before == '.')
 	switch {
 	case before == '+' || before == '(' && next == ')':
 		return true
 	case next == '.' && scan.Digit.At(text, end+1):
 		return isDotted(text, at, end) || size >= minPhone && (s.content.SeamAt(end) || s.content.SeamAt(end+1))
 	case size < minPhone && next == ' ':
-		// In a row of figures only a card's first group can start anything.
-		return size == 4 || size == 6 || !s.isCrowded(at) && (size > 1 || before != '-' && before != '.')
+		// In a row of figures, only a card's first group can start anything.
+		return size == 4 || size == 6 || !s.isAfterFigure(at) && !isCoordinate
 	case size < minPhone:
-		return jointStart[next] && (size > 1 || before != '-' && before != '.')
-	case size == ssnDigits && s.mentions.near(text, at), size >= minCard && (text[at] != '1' || size == 15), jointStart[next], next|0x20 == 'x' || next|0x20 == 'e':
+		return separatorStart[next] && !isCoordinate
+	case size == ssnDigits && s.mentions.near(text, at):
+		return true
+	case size >= minCard && (text[at] != '1' || size == 15):
+		// Of the cards, only JCB's of 15 digits start with a 1, as timestamps do.
+		return true
+	case separatorStart[next], scan.ToLower(next) == 'x', scan.ToLower(next) == 'e':
+		// Another group or an extension may follow.
 		return true
 	case size > maxPhone+1 && len(s.content.Seams) == 0:
-		return false // no label makes a phone or a card of it
+		return false
 	}
 	label := s.labelBefore(at)
 	return label.topic == phoneTopic || label.topic == contactTopic || label.topic == ssnTopic || label.is(certain)
@@ -59,9 +69,10 @@ func isDotted(text []byte, at, point int) bool {
 	return second == 4 && (first == 3 || first == 4)
 }
 
-// isCrowded reports whether a short number that is no finding comes just before an offset.
-func (s *search) isCrowded(start int) bool {
-	text, gap := s.content.Text, start-1
-	return scan.Byte(text, gap) == ' ' && scan.Digit.At(text, gap-1) && gap != int(s.last.End) &&
-		scan.Digit.SkipBack(text, gap, gap-minPhone) > gap-minPhone
+// isAfterFigure reports whether a short number that is no finding comes just before an offset.
+func (s *search) isAfterFigure(start int) bool {
+	text := s.content.Text
+	blank := start - 1
+	return scan.Byte(text, blank) == ' ' && scan.Digit.At(text, blank-1) && blank != int(s.last.End) &&
+		scan.Digit.SkipBack(text, blank, blank-minPhone) > blank-minPhone
 }

@@ -1,0 +1,124 @@
+package pii
+
+import (
+	"sort"
+	"strings"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/base/table"
+	"github.com/odexa-gateway/caddy-odexa/oar/detect"
+	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
+)
+
+var (
+	cellPadding = scan.NewSet(" \"'`*")
+	numberByte  = scan.NewSet("0-9 ()+.\"-")
+)
+
+// headings finds the heading of a number's column, or the name of its XML
+// element. It reads nothing until a number needs it.
+type headings struct {
+	content *detect.Content
+	// fields holds the values that the content's format labels, once fieldsRead is set.
+	fields     labelledValues
+	fieldsRead bool
+	// tables holds the tables in plain text, by their delimiter.
+	tables [len(table.Delimiters)]*textTables
+	// delimiter is that of the latest such table that labelled a number.
+	delimiter byte
+	insert    insert
+}
+
+// textTables holds what has been read of the tables in plain text that have one delimiter.
+type textTables struct {
+	reader *table.Reader
+	values labelledValues
+}
+
+// labelledValues lists values in order. The type of each is its heading, or
+// empty for the first cell of a row if its heading says nothing.
+type labelledValues []detect.Span
+
+// labelAt returns the label of the value that holds an offset.
+func (values labelledValues) labelAt(at int) label {
+	i := sort.Search(len(values), func(i int) bool { return int(values[i].Start) > at }) - 1
+	if i < 0 || int(values[i].End) <= at {
+		return label{}
+	}
+	return headingLabel([]byte(values[i].Type)).with(fromHeading, true)
+}
+
+// labelAt returns what its heading says of the number that starts at an offset.
+// The label has the trait fromHeading if the text before the number is not to be read.
+func (h *headings) labelAt(at int) label {
+	if found := h.fieldLabel(at); found.is(fromHeading) {
+		return found
+	}
+	text := h.content.Text
+	edge := cellPadding.SkipBack(text, at, at-maxWord) - 1
+	delimiter := scan.Byte(text, edge)
+	if delimiter == ',' || delimiter == '(' {
+		if found := h.insert.labelAt(text, at); found.is(fromHeading) {
+			return found
+		}
+	}
+	if edge < 0 || delimiter == '\n' {
+		delimiter = scan.Byte(text, numberByte.Skip(text, at, at+maxWord))
+	}
+	return h.textTableLabel(at, delimiter)
+}
+
+// fieldLabel returns the label that the format gives to a number at the start of its line.
+func (h *headings) fieldLabel(at int) label {
+	c := h.content
+	if c.Fields == nil || !c.Fields.HasColumns() {
+		return label{}
+	}
+	if line := scan.Blank.SkipBack(c.Text, at, at-maxLabelBytes); line > 0 && c.Text[line-1] != '\n' {
+		return label{}
+	}
+	if !h.fieldsRead {
+		h.fields = c.Fields.Find(wantHeading)
+		h.fieldsRead = true
+	}
+	return h.fields.labelAt(at)
+}
+
+// textTableLabel returns the label of a number that stands beside a byte, if that delimits a table.
+func (h *headings) textTableLabel(at int, delimiter byte) label {
+	i := strings.IndexByte(table.Delimiters, delimiter)
+	if i < 0 {
+		return label{}
+	}
+	if h.tables[i] == nil {
+		h.tables[i] = newTextTables(h.content.Text, delimiter)
+	}
+	h.tables[i].reader.ReadAround(at)
+	found := h.tables[i].values.labelAt(at)
+	if found.is(fromHeading) {
+		h.delimiter = delimiter
+	}
+	return found
+}
+
+func newTextTables(text []byte, delimiter byte) *textTables {
+	t := &textTables{}
+	t.reader = table.NewReader(text, delimiter, wantHeading, func(v table.Value) {
+		if v.End-v.Start >= minPhone {
+			t.values = append(t.values, scan.Span(v.Start, v.End, v.Type))
+		}
+	})
+	return t
+}
+
+// wantHeading returns a heading itself if it says anything about the numbers under it.
+func wantHeading(heading []byte) string {
+	if headingLabel(heading).topic == noTopic {
+		return ""
+	}
+	return string(heading)
+}
+
+func headingLabel(heading []byte) label {
+	found, _ := readLabel(heading, max(len(heading)-maxLabelBytes, 0), len(heading))
+	return found
+}
