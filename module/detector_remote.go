@@ -37,7 +37,11 @@ type RemoteDetector struct {
 	// reused. Default: the classifier is asked every time.
 	Cache bool `json:"cache,omitempty"`
 
-	detect.Detector `json:"-"`
+	// Whether to send credentials as they are, for a classifier that is itself a
+	// secret scanner. Default: each character of a credential is sent as a star.
+	Unmasked bool `json:"unmasked,omitempty"`
+
+	*remote.Detector `json:"-"`
 }
 
 // CaddyModule returns the Caddy module information.
@@ -46,33 +50,37 @@ func (*RemoteDetector) CaddyModule() caddy.ModuleInfo {
 }
 
 // Provision checks the options. It does not contact the classifier.
-func (m *RemoteDetector) Provision(caddy.Context) (err error) {
-	options := remote.Options{
-		Profiles: m.Provides, Header: http.Header{},
-		Timeout: time.Duration(m.Timeout), MaxReply: m.MaxReply, Repeatable: m.Cache,
-	}
-	if options.URL, err = resolveOption("url", m.URL); err != nil {
+func (m *RemoteDetector) Provision(caddy.Context) error {
+	url, err := resolveOption("url", m.URL)
+	if err != nil {
 		return err
 	}
+	header := http.Header{}
 	for name, values := range m.Headers {
 		for _, value := range values {
-			if value, err = resolveOption("header "+name, value); err != nil {
+			resolved, err := resolveOption("header "+name, value)
+			if err != nil {
 				return err
 			}
-			options.Header.Add(name, value)
+			header.Add(name, resolved)
 		}
 	}
-	client, err := remote.New(options)
-	if err == nil {
-		m.Detector = client
-	}
+	m.Detector, err = remote.New(remote.Options{
+		URL:        url,
+		Profiles:   m.Provides,
+		Header:     header,
+		Timeout:    time.Duration(m.Timeout),
+		MaxReply:   m.MaxReply,
+		Repeatable: m.Cache,
+		Unmasked:   m.Unmasked,
+	})
 	return err
 }
 
 // Cleanup closes the connections to the classifier.
 func (m *RemoteDetector) Cleanup() error {
-	if client, provisioned := m.Detector.(*remote.Detector); provisioned {
-		client.Close()
+	if m.Detector != nil {
+		m.Close()
 	}
 	return nil
 }
@@ -86,6 +94,7 @@ func (m *RemoteDetector) Cleanup() error {
 //		timeout   <duration>
 //		max_reply <size>
 //		cache
+//		unmasked
 //	}
 func (m *RemoteDetector) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	m.Headers = http.Header{}
@@ -106,6 +115,7 @@ func (m *RemoteDetector) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 		}),
 		"max_reply": option.Size(&m.MaxReply),
 		"cache":     option.Flag(&m.Cache),
+		"unmasked":  option.Flag(&m.Unmasked),
 	}.Unmarshal(d)
 }
 

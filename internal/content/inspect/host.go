@@ -79,6 +79,7 @@ func NewHost(contentAnchor string, detectors map[string]detect.Detector) (*Host,
 	defaultSensitive, _ := pii.New(pii.Options{Types: pii.SensitiveTypes()})
 	all := map[string]detect.Detector{"secrets": defaultSecrets, "pii": defaultPII, "sensitive": defaultSensitive}
 	maps.Copy(all, detectors)
+	maskSiteCredentials(all, detectors)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		if !detectorName.MatchString(name) {
 			return nil, fmt.Errorf("detector %q: a name has lower-case letters, digits and inner hyphens only [OAR-OPS-12]", name)

@@ -6,14 +6,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"runtime"
-	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
@@ -73,48 +69,6 @@ func TestReplyLimits(t *testing.T) {
 		if _, err := replying(tt.reply).detect(t, &detect.Content{}); !strings.Contains(fmt.Sprint(err), tt.want) {
 			t.Errorf("%d bytes: got %v, want %s", len(tt.reply), err, tt.want)
 		}
-	}
-}
-
-func TestRequestIsTheTextWhereverItsPartsEnd(t *testing.T) {
-	for pad := partSize - 8; pad <= partSize; pad++ {
-		c := &detect.Content{Text: []byte(strings.Repeat("a", pad) + "😀\x80\x80\x80\x80\"é\xe2\x80z"), Seams: make([]uint64, partSize)}
-		last := len(c.Text) - 1
-		c.Seams[0], c.Seams[last>>6] = 2, 1<<(last&63)
-		_, err := service(func(r *http.Request) (string, error) {
-			var got struct {
-				Text  string `json:"text"`
-				Seams []int  `json:"seams"`
-			}
-			body, _ := io.ReadAll(r.Body)
-			want := []rune(string(c.Text))
-			if err := json.Unmarshal(body, &got); err != nil || int64(len(body)) != r.ContentLength ||
-				got.Text != string(want) || !slices.Equal(got.Seams, []int{1, len(want) - 1}) {
-				t.Errorf("%v: %d bytes, announced as %d, end in %s", err, len(body), r.ContentLength, body[pad:])
-			}
-			return noSpans, nil
-		}).detect(t, c)
-		if err != nil {
-			t.Error(err)
-		}
-	}
-}
-
-func TestRequestIsNotACopyAndEndsWithTheCall(t *testing.T) {
-	c := &detect.Content{Text: make([]byte, 4<<20)} // six times as long when escaped
-	var before, after runtime.MemStats
-	var body io.Reader
-	runtime.ReadMemStats(&before)
-	_, err := service(func(r *http.Request) (string, error) {
-		body = r.Body
-		_, err := io.CopyN(io.Discard, body, r.ContentLength/2)
-		return noSpans, err
-	}).detect(t, c)
-	if runtime.ReadMemStats(&after); err != nil || after.TotalAlloc-before.TotalAlloc > 2<<20 {
-		t.Errorf("%v after allocating %d bytes", err, after.TotalAlloc-before.TotalAlloc)
-	}
-	if n, _ := io.Copy(io.Discard, body); n > 0 {
-		t.Errorf("%d more bytes could be read", n)
 	}
 }
 

@@ -4,6 +4,7 @@
 package remote
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -19,6 +20,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
+	"github.com/odexa-gateway/caddy-odexa/oar/detect/secrets"
 )
 
 const (
@@ -29,10 +31,12 @@ const (
 
 	// maxReplyHeaders bounds the headers of a reply.
 	maxReplyHeaders = 64 << 10
-	// idleConnections are kept open, since every request goes to one host.
+	// idleConnections is how many connections are kept open. All go to one host.
 	idleConnections = 64
 	idleTimeout     = 90 * time.Second
 )
+
+var errBadURL = errors.New("the classifier's URL must be an absolute http or https URL")
 
 // Options configures a Detector.
 type Options struct {
@@ -49,6 +53,9 @@ type Options struct {
 	MaxReply int64
 	// Repeatable declares that equal content always gets an equal reply.
 	Repeatable bool
+	// Unmasked sends credentials to the service, for one that is itself a secret
+	// scanner. By default, each character of what package secrets finds is sent as a star.
+	Unmasked bool
 }
 
 // Detector is a client of one classifier.
@@ -56,13 +63,17 @@ type Detector struct {
 	options Options
 	host    string
 	client  *http.Client
+	// finders find the credentials to mask.
+	finders []detect.Detector
+	// reportsMasked adds what was masked to the spans that the service reports.
+	reportsMasked bool
 }
 
 // New checks the options and returns a detector, without using the network.
 func New(options Options) (*Detector, error) {
 	target, err := url.Parse(options.URL)
 	if err != nil || target.Host == "" || target.Scheme != "http" && target.Scheme != "https" {
-		return nil, errors.New("the classifier's URL must be an absolute http or https URL")
+		return nil, errBadURL
 	}
 	if options.Timeout < 0 || options.MaxReply < 0 {
 		return nil, errors.New("the time-out and the size of a reply cannot be negative")
@@ -80,13 +91,33 @@ func New(options Options) (*Detector, error) {
 	options.Header = header
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	options.MaxReply = cmp.Or(options.MaxReply, DefaultMaxReply)
-	// Content goes to the named host only: through no proxy, after no redirect.
-	return &Detector{options: options, host: target.Host, client: &http.Client{
+	d := &Detector{
+		options:       options,
+		host:          target.Host,
+		client:        newClient(),
+		reportsMasked: slices.Contains(options.Profiles, detect.Secrets),
+	}
+	if options.Unmasked {
+		return d, nil
+	}
+	builtIn, err := secrets.New(secrets.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return d.AlsoMasking(builtIn), nil
+}
+
+// newClient returns a client that reaches only the named host: it uses no proxy and follows no redirect.
+func newClient() *http.Client {
+	return &http.Client{
 		Transport: &http.Transport{
-			ForceAttemptHTTP2: true, MaxIdleConnsPerHost: idleConnections, IdleConnTimeout: idleTimeout, MaxResponseHeaderBytes: maxReplyHeaders,
+			ForceAttemptHTTP2:      true,
+			MaxIdleConnsPerHost:    idleConnections,
+			IdleConnTimeout:        idleTimeout,
+			MaxResponseHeaderBytes: maxReplyHeaders,
 		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	}
 }
 
 func checkProfiles(profiles []detect.Profile) error {
@@ -106,70 +137,97 @@ func checkProfiles(profiles []detect.Profile) error {
 func (d *Detector) Profiles() []detect.Profile { return d.options.Profiles }
 
 // Repeatable implements [detect.Detector].
-func (d *Detector) Repeatable() bool { return d.options.Repeatable }
+func (d *Detector) Repeatable() bool {
+	isVolatile := func(finder detect.Detector) bool { return !finder.Repeatable() }
+	return d.options.Repeatable && !slices.ContainsFunc(d.finders, isVolatile)
+}
 
 // Close closes the connections that are not in use.
 func (d *Detector) Close() { d.client.CloseIdleConnections() }
 
-// Detect implements [detect.Detector].
+// Detect implements [detect.Detector]. A failure that may pass, such as a
+// time-out, wraps [detect.ErrUnavailable].
 func (d *Detector) Detect(ctx context.Context, content *detect.Content) (detect.Findings, error) {
-	ctx, cancel := context.WithTimeout(ctx, d.options.Timeout)
-	defer cancel()
-	findings, err := d.exchange(ctx, content)
+	findings, err := d.classify(ctx, content)
 	if err != nil {
 		return detect.Findings{}, fmt.Errorf("classifier at %s: %w", d.host, err)
 	}
 	return findings, nil
 }
 
-func (d *Detector) exchange(ctx context.Context, content *detect.Content) (findings detect.Findings, err error) {
-	body := &requestBody{content: content, profiles: d.options.Profiles}
-	defer body.stop()
-	response, err := d.post(ctx, body)
+func (d *Detector) classify(ctx context.Context, content *detect.Content) (detect.Findings, error) {
+	credentials, err := d.findCredentials(ctx, content)
 	if err != nil {
-		return findings, safeCause(ctx, err)
+		return detect.Findings{}, err
 	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return findings, fmt.Errorf("status %d, not 200", response.StatusCode)
+	request, err := encodeRequest(content, d.options.Profiles, credentials)
+	if err != nil {
+		return detect.Findings{}, err
 	}
-	m := &meter{body: http.MaxBytesReader(nil, response.Body, d.options.MaxReply)}
-	findings, err = readReply(m, content.Text, d.options.Profiles)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](m.failure); tooLarge {
-		return findings, fmt.Errorf("the reply is over the limit of %d bytes", d.options.MaxReply)
+	reply, err := d.post(ctx, request)
+	if err != nil {
+		return detect.Findings{}, err
 	}
-	if m.failure != nil {
-		return findings, safeCause(ctx, m.failure)
+	findings, err := decodeReply(reply, content.Text, d.options.Profiles)
+	if d.reportsMasked {
+		findings.Spans = append(findings.Spans, credentials...)
+		sortByStart(findings.Spans)
 	}
 	return findings, err
 }
 
-func (d *Detector) post(ctx context.Context, body *requestBody) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, d.options.URL, nil)
+// post sends a request's body and returns that of the reply.
+func (d *Detector) post(ctx context.Context, body []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, d.options.Timeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, d.options.URL, bytes.NewReader(body))
 	if err != nil {
-		return nil, err
+		return nil, errBadURL
 	}
-	// Simple servers read no chunked request, so the length is counted first.
-	request.Body, request.ContentLength = body.open(), body.length()
-	request.GetBody = func() (io.ReadCloser, error) { return body.open(), nil }
 	request.Header = d.options.Header.Clone()
 	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
-	// Lets net/http retry when the service has just closed an idle connection; it is not sent.
+	// This lets net/http retry when the service has just closed an idle connection. It is not sent.
 	request.Header["Idempotency-Key"] = nil
-	return d.client.Do(request)
+
+	response, err := d.client.Do(request)
+	if err != nil {
+		return nil, transportError(ctx, err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, statusError(response.StatusCode)
+	}
+	reply, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, d.options.MaxReply))
+	if err != nil {
+		return nil, transportError(ctx, err)
+	}
+	return reply, nil
 }
 
-// safeCause returns the part of an error that is safe to log: net/http's own
-// errors quote the URL, and any bytes that it could not parse.
-func safeCause(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
+func statusError(status int) error {
+	err := fmt.Errorf("status %d, not 200", status)
+	if status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError {
+		return unavailable(err)
 	}
-	if cause, ok := errors.AsType[*net.OpError](err); ok {
-		return cause
+	return err
+}
+
+// transportError returns the part of an error that is safe to log. The errors
+// of net/http quote the URL, and any bytes that it could not parse.
+func transportError(ctx context.Context, err error) error {
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return fmt.Errorf("the reply is over the limit of %d bytes", tooLarge.Limit)
 	}
 	if cause, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return cause
 	}
-	return errors.New("the reply was cut short or is not HTTP")
+	if ctx.Err() != nil {
+		return unavailable(ctx.Err())
+	}
+	if cause, ok := errors.AsType[*net.OpError](err); ok {
+		return unavailable(cause)
+	}
+	return unavailable(errors.New("the reply was cut short or is not HTTP"))
 }
+
+func unavailable(cause error) error { return fmt.Errorf("%w: %w", detect.ErrUnavailable, cause) }

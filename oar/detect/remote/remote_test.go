@@ -2,6 +2,7 @@ package remote_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -96,6 +97,45 @@ func TestFailures(t *testing.T) {
 		_, err := ask(t, test.options, "classifiedé", test.service)
 		if err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "classified") {
 			t.Errorf("error = %v, want %q and nothing quoted", err, test.want)
+		}
+	}
+}
+
+func TestPassingFailuresAreUnavailable(t *testing.T) {
+	for status, want := range map[int]bool{400: false, 401: false, 408: true, 429: true, 500: true, 503: true} {
+		_, err := ask(t, remote.Options{}, "a", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
+		if err == nil || errors.Is(err, detect.ErrUnavailable) != want {
+			t.Errorf("status %d: %v", status, err)
+		}
+	}
+	if _, err := ask(t, remote.Options{}, "a", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }); !errors.Is(err, detect.ErrUnavailable) {
+		t.Errorf("a closed connection: %v", err)
+	}
+	if _, err := ask(t, remote.Options{}, "a", answer("{}")); err == nil || errors.Is(err, detect.ErrUnavailable) {
+		t.Errorf("a reply without spans: %v", err)
+	}
+}
+
+func TestCredentialsAreMasked(t *testing.T) {
+	const text = "\xffDB_PASSWORD=Grüße2024😀\n¦Zoë"
+	for _, test := range []struct {
+		options      remote.Options
+		sent, marked string
+	}{
+		{remote.Options{}, "**********", "\xffDB_PASSWORD=Grüße2024😀\n«Zoë»"},
+		{remote.Options{Profiles: []detect.Profile{detect.Secrets}}, "**********", "\xffDB_PASSWORD=«Grüße2024😀»\n«Zoë»"},
+		{remote.Options{Profiles: []detect.Profile{detect.Secrets}, Unmasked: true}, "Grüße2024😀", "\xffDB_PASSWORD=Grüße2024😀\n«Zoë»"},
+	} {
+		found, err := ask(t, test.options, text, func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			if want := `"text":"�DB_PASSWORD=` + test.sent + `\nZoë","seams":[24]}`; !strings.HasSuffix(string(body), want) {
+				t.Errorf("sent %s, want %s", body, want)
+			}
+			_, _ = io.WriteString(w, `{"spans":[{"start":24,"end":27,"type":"name"}]}`)
+		})
+		got := detecttest.Rewrite(detecttest.Content(text).Text, found.Spans, func(found string) string { return "«" + found + "»" })
+		if err != nil || got != test.marked {
+			t.Errorf("%+v: got %q, %v", test.options, got, err)
 		}
 	}
 }

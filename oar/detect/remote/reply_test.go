@@ -13,7 +13,7 @@ func FuzzReply(f *testing.F) {
 	f.Add(`{"spans":[{"start":3,"end":6,"type":"b"},{"start":0,"end":4,"type":"a"}],"jailbreak_score":1,"moderation":{"c":0.5}}`, "😀 Zoë Li")
 	f.Fuzz(func(t *testing.T, reply, text string) {
 		text = strings.ToValidUTF8(text, "")
-		found, err := readReply(&meter{body: strings.NewReader(reply)}, []byte(text), []detect.Profile{detect.PII, detect.Jailbreak, detect.Moderation})
+		found, err := decodeReply([]byte(reply), []byte(text), []detect.Profile{detect.PII, detect.Jailbreak, detect.Moderation})
 		if err != nil {
 			return
 		}

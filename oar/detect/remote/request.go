@@ -1,11 +1,7 @@
 package remote
 
 import (
-	"bufio"
-	"io"
-	"slices"
-	"strconv"
-	"sync"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -14,88 +10,60 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 )
 
-const (
-	// contractVersion is sent with each request.
-	contractVersion = 1
-	// partSize is how much of the text is escaped and sent at a time.
-	partSize = 16 << 10
-)
+// contractVersion is sent with each request.
+const contractVersion = 1
 
-// A requestBody is written straight from the content, which is never copied whole.
-type requestBody struct {
-	content  *detect.Content
-	profiles []detect.Profile
-	readers  []*io.PipeReader
-	writers  sync.WaitGroup
+// request is the JSON document that is posted to the service.
+type request struct {
+	Version  int              `json:"version"`
+	Profiles []detect.Profile `json:"profiles"`
+	Text     string           `json:"text"`
+	// Seams holds offsets in code points.
+	Seams []int32 `json:"seams"`
 }
 
-// open returns the body from its start.
-func (b *requestBody) open() io.ReadCloser {
-	r, w := io.Pipe()
-	b.readers = append(b.readers, r)
-	b.writers.Go(func() { w.CloseWithError(b.write(w)) })
-	return r
-}
-
-// stop returns once the content is no longer read. net/http may go on sending
-// after a reply or an error, when the text's memory holds another response.
-func (b *requestBody) stop() {
-	for _, r := range b.readers {
-		r.Close()
-	}
-	b.writers.Wait()
-}
-
-func (b *requestBody) length() int64 {
-	var n counter
-	_ = b.write(&n) // counting never fails
-	return int64(n)
-}
-
-type counter int64
-
-func (c *counter) Write(p []byte) (int, error) {
-	*c += counter(len(p))
-	return len(p), nil
-}
-
-// write relies on a bufio.Writer keeping its first error.
-func (b *requestBody) write(to io.Writer) error {
-	w := bufio.NewWriterSize(to, min(len(b.content.Text)+256, partSize))
-	profiles, _ := json.Marshal(b.profiles) // a list of known names
-	_, _ = w.WriteString(`{"version":` + strconv.Itoa(contractVersion) + `,"profiles":` + string(profiles) + `,"text":"`)
-	writeText(w, b.content.Text)
-	_, _ = w.WriteString(`","seams":[`)
-	writeSeams(w, b.content)
-	_, _ = w.WriteString("]}")
-	return w.Flush()
-}
-
-func writeText(w io.Writer, text []byte) {
-	var quoted []byte
-	for len(text) > 0 {
-		end := min(len(text), partSize)
-		for limit := min(end+utf8.UTFMax-1, len(text)); end < limit && !utf8.RuneStart(text[end]); {
-			end++
-		}
-		// The error is for invalid bytes. Each becomes one U+FFFD, so offsets agree.
-		quoted, _ = jsontext.AppendQuote(quoted[:0], text[:end])
-		if _, err := w.Write(quoted[1 : len(quoted)-1]); err != nil {
-			return
-		}
-		text = text[end:]
-	}
-}
-
-func writeSeams(w *bufio.Writer, c *detect.Content) {
-	if !slices.ContainsFunc(c.Seams, func(word uint64) bool { return word != 0 }) {
-		return
-	}
-	comma := ""
-	for at := (walk{text: c.Text}); at.at < len(c.Text); at.to(at.point + 1) {
-		if c.SeamAt(at.at) {
-			_, _ = w.Write(strconv.AppendInt(append(w.AvailableBuffer(), comma...), int64(at.point), 10))
-			comma = ","
+// encodeRequest returns the body of the request for a content, with some spans
+// masked. The spans are in order and do not overlap.
+func encodeRequest(content *detect.Content, profiles []detect.Profile, masked []detect.Span) ([]byte, error) {
+	r := request{Version: contractVersion, Profiles: profiles, Text: mask(content.Text, masked)}
+	if len(content.Seams) > 0 {
+		for at := (position{text: content.Text}); at.offset < len(content.Text); at.advanceTo(at.point + 1) {
+			if content.SeamAt(at.offset) {
+				r.Seams = append(r.Seams, at.point)
+			}
 		}
 	}
+	// Each invalid byte becomes one U+FFFD, so the service counts code points as we do.
+	return json.Marshal(r, jsontext.AllowInvalidUTF8(true))
+}
+
+// mask returns a text with a star for each code point in some spans, so that an
+// offset in code points means the same in both texts.
+func mask(text []byte, spans []detect.Span) string {
+	var masked strings.Builder
+	masked.Grow(len(text))
+	end := int32(0)
+	for _, span := range spans {
+		masked.Write(text[end:span.Start])
+		masked.WriteString(strings.Repeat("*", utf8.RuneCount(text[span.Start:span.End])))
+		end = span.End
+	}
+	masked.Write(text[end:])
+	return masked.String()
+}
+
+// position is a place in a text, both as a byte offset and as a count of code points.
+type position struct {
+	text   []byte
+	offset int
+	point  int32
+}
+
+// advanceTo moves forward to a code point, and reports whether the text reaches it.
+func (p *position) advanceTo(point int32) bool {
+	for ; p.point < point && p.offset < len(p.text); p.point++ {
+		_, size := utf8.DecodeRune(p.text[p.offset:])
+		p.offset += size
+	}
+	return p.point == point
 }
