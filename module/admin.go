@@ -36,21 +36,21 @@ func serveAdmin(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Allow", "GET, HEAD")
 		return caddy.APIError{HTTPStatus: http.StatusMethodNotAllowed, Err: errors.New("/odexa/ is read-only")}
 	}
-	// A router outlives a config that fails to load, so it cannot hold the app.
-	app, err := caddy.ActiveContext().AppIfConfigured("odexa")
+	// The router cannot keep the app, because it outlives a config that fails to load.
+	running, err := caddy.ActiveContext().AppIfConfigured("odexa")
 	if err != nil {
 		return caddy.APIError{HTTPStatus: http.StatusNotFound, Err: errors.New("the running config has no odexa or oar directive")}
 	}
-	gateway := &app.(*App).observer.Gateway
+	app := running.(*App)
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
 	switch r.URL.Path {
 	case "/odexa/status":
-		status := gateway.Status(time.Now())
-		status.Monitoring = status.Monitoring || app.(*App).monitoring
+		status := app.observer.Status(time.Now())
+		status.Monitoring = status.Monitoring || app.monitoring
 		return json.NewEncoder(w).Encode(status)
 	case "/odexa/explain":
-		return serveExplanation(w, r, gateway)
+		return serveExplanation(w, r, &app.observer)
 	}
 	return caddy.APIError{HTTPStatus: http.StatusNotFound, Err: errors.New("the routes are /odexa/status and /odexa/explain")}
 }
@@ -58,7 +58,9 @@ func serveAdmin(w http.ResponseWriter, r *http.Request) error {
 func serveExplanation(w http.ResponseWriter, r *http.Request, gateway *observe.Gateway) error {
 	query := r.URL.Query()
 	explanation, err := gateway.Explain(explain.Question{
-		Agent: query.Get("agent"), Use: query.Get("use"), URL: strings.TrimSpace(query.Get("url")),
+		Agent:  query.Get("agent"),
+		Use:    query.Get("use"),
+		URL:    strings.TrimSpace(query.Get("url")),
 		Method: strings.ToUpper(cmp.Or(query.Get("method"), http.MethodGet)),
 	}, time.Now())
 	if err != nil {

@@ -1,20 +1,21 @@
-// Package module holds the gateway's Caddy modules. They are thin adapters:
-// the behaviour is in the packages below, which know nothing of Caddy.
+// Package module holds the gateway's Caddy modules. Each is an adapter: config
+// fields, a Provision method that checks them, and a call into the packages that
+// do the work. Whatever depends on Caddy's internals is in internal/caddyhost.
 package module
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	"github.com/caddyserver/caddy/v2"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/base/notice"
 	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
+	"github.com/odexa-gateway/caddy-odexa/internal/observe"
 	"github.com/odexa-gateway/caddy-odexa/internal/record/store"
 )
 
@@ -40,18 +41,17 @@ type App struct {
 	MemoryBudget int64 `json:"memory_budget,omitempty"`
 
 	ctx      caddy.Context
+	host     caddyhost.Config
 	logger   *zap.Logger
 	notices  *notice.Limiter
+	watcher  watch.Group
+	observer observe.Gateway
 	crawlers *registry.Registry
-	verifier *identity.Verifier // nil without Verify
+	verifier *identity.Verifier // It is nil without Verify.
 	store    store.Store
 	storeURL string
-	observer observer
-	// publishers lists the handlers that hold a site's policies.
-	publishers []*Publisher
-	servers    map[*caddyhttp.Server]*server
-	watcher    watch.Group
-	poolKeys   []string
+	// sites has an entry for each handler that holds requests to policies.
+	sites []observe.Site
 	// monitoring is set when any handler is in monitor mode.
 	monitoring bool
 }
@@ -61,26 +61,19 @@ func (*App) CaddyModule() caddy.ModuleInfo {
 	return caddy.ModuleInfo{ID: "odexa", New: func() caddy.Module { return new(App) }}
 }
 
-// loadApp returns the config's App, for a handler's Provision.
-func loadApp(ctx caddy.Context) (*App, error) {
-	app, err := ctx.App("odexa")
-	if err != nil {
-		return nil, err
-	}
-	return app.(*App), nil
-}
-
-// Provision sets up the app. Like every Provision here it starts nothing and
-// writes nothing, because `caddy validate` runs it beside a live server.
+// Provision sets up the app. Like every Provision in this package, it starts nothing
+// and writes nothing, because `caddy validate` runs it beside a live server.
 func (a *App) Provision(ctx caddy.Context) (err error) {
-	a.ctx, a.logger = ctx, ctx.Logger()
 	if _, err := choose("mode", a.Mode, "enforce", "monitor"); err != nil {
 		return err
 	}
-	a.watcher.Logger = a.logger
+	a.ctx = ctx
+	a.logger = ctx.Logger()
+	a.host = caddyhost.Config{Logger: a.logger, Identify: a.identify, OnUntrustedPeer: a.noticeUntrustedCDN}
 	a.notices = notice.New()
-	a.servers = map[*caddyhttp.Server]*server{}
-	if a.crawlers, err = newRegistry(a.Agents); err != nil {
+	a.watcher.Logger = a.logger
+	a.crawlers, err = newRegistry(a.Agents)
+	if err != nil {
 		return err
 	}
 	if err := a.provisionStore(); err != nil {
@@ -91,7 +84,32 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 			return fmt.Errorf("verify: %w", err)
 		}
 	}
-	return a.observer.provision(a)
+	return a.provisionObserver()
+}
+
+func (a *App) provisionObserver() error {
+	recorder, err := caddyhost.Shared(&a.host, "recorder", func() (*observe.Recorder, error) { return observe.NewRecorder(), nil })
+	if err != nil {
+		return err
+	}
+	a.observer = observe.Gateway{Recorder: recorder, Crawlers: a.crawlers, Sites: func() []observe.Site { return a.sites }}
+	if a.verifier != nil {
+		a.observer.Addresses = a.verifier.Addresses
+	}
+	a.watcher.Add("statistics", a.observer.Poller(a.logger))
+	return a.ctx.GetMetricsRegistry().Register(&a.observer)
+}
+
+// loadApp returns the config's App and the server whose routes are being
+// provisioned. A handler calls it from its Provision.
+func loadApp(ctx caddy.Context) (*App, *caddyhost.Server, error) {
+	loaded, err := ctx.App("odexa")
+	if err != nil {
+		return nil, nil, err
+	}
+	app := loaded.(*App)
+	server, err := app.host.Server(ctx)
+	return app, server, err
 }
 
 // monitors reports whether a handler with the given mode option is in monitor
@@ -104,10 +122,8 @@ func (a *App) monitors(mode string) (bool, error) {
 
 // Start audits the routes, and starts to watch files.
 func (a *App) Start() error {
-	for _, s := range a.servers {
-		if err := s.audit(a.logger); err != nil {
-			return err
-		}
+	if err := a.host.Audit(); err != nil {
+		return err
 	}
 	if a.monitoring {
 		a.logger.Info("monitor mode is on: the handlers that are in it record what they would refuse or change, and do not act on it")
@@ -125,14 +141,10 @@ func (a *App) Stop() error {
 	return nil
 }
 
-// Cleanup lets go of what the app shares with other configs.
+// Cleanup releases what the app shares with other configs.
 func (a *App) Cleanup() error {
-	err := a.Stop()
-	for _, key := range a.poolKeys {
-		_, deleteErr := pool.Delete(key)
-		err = errors.Join(err, deleteErr)
-	}
-	return err
+	a.watcher.Stop()
+	return a.host.Close()
 }
 
 // Interface guards

@@ -49,7 +49,8 @@ func registerCommand(build func() *cobra.Command) {
 			root := build()
 			cmd.Example = root.Example
 			// Without these, a mistyped subcommand would print the help and succeed.
-			cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+			cmd.Args = cobra.NoArgs
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 			cmd.AddGroup(root.Groups()...)
 			cmd.AddCommand(root.Commands()...)
 		},

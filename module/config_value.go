@@ -13,7 +13,7 @@ import (
 // the byte-order mark and blank lines that an editor leaves around a file's text.
 // One that is unknown or empty is an error.
 func resolve(value string) (string, error) {
-	// The Caddyfile adapter takes {file.secret} for a shorthand of its own.
+	// The Caddyfile adapter mistakes {file.secret} for its shorthand for a part of the URL.
 	value = strings.ReplaceAll(value, "{http.request.uri.path.file.", "{file.")
 	return caddy.NewReplacer().ReplaceFunc(value, func(name string, found any) (any, error) {
 		text := strings.TrimSpace(strings.TrimPrefix(caddy.ToString(found), "\uFEFF"))
@@ -33,7 +33,8 @@ func resolveOption(option, value string) (string, error) {
 	return resolved, nil
 }
 
-// choose reports whether an option has its second value, rather than its default.
+// choose checks an option that has two possible values, and reports whether it has
+// the one that is not its default.
 func choose(option, value, byDefault, other string) (bool, error) {
 	if value != "" && value != byDefault && value != other {
 		return false, fmt.Errorf("%s is %s or %s, not %q", option, byDefault, other, value)

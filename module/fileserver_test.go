@@ -15,6 +15,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/fileserver"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
@@ -59,7 +60,7 @@ func FuzzPermittedTargetsServeNoProhibitedFile(f *testing.F) {
 		if err != nil {
 			return "", false
 		}
-		target := gate.NewTarget(r.Method, policies.Origin, rawTarget(r, r.Host))
+		target := gate.NewTarget(r.Method, policies.Origin, caddyhost.RawTarget(r, r.Host))
 		verdict, w := g.Decide(policy, &client, &target, time.Unix(1e9, 0)), httptest.NewRecorder()
 		_ = files.ServeHTTP(w, caddyhttp.PrepareRequest(r, caddy.NewReplacer(), w, nil), nil) // an error serves nothing
 		return w.Body.String(), !verdict.Refused()

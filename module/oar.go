@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"sync"
@@ -14,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/filter"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
@@ -51,19 +51,19 @@ type OAR struct {
 	// "pii" are always there, and may be replaced.
 	DetectorsRaw map[string]json.RawMessage `json:"detectors,omitempty" caddy:"namespace=oar.detectors inline_key=detector"`
 
-	// The option of the same name of the odexa handler, for a site that has none.
+	// The same as the odexa handler's option, for a site that has no odexa handler.
+	// Default: that handler's setting, or auto.
 	SharedCache string `json:"shared_cache,omitempty"`
 
-	mount
+	app       *App
+	mount     *caddyhost.Mount
 	monitor   bool
+	cacheMode exchange.CacheMode
 	rules     *watch.Value[*inspect.Rules]
 	filter    filter.Filter
-	cacheMode exchange.CacheMode
 	site      inspect.Site
-	// started finishes the set-up that needs the whole config to be live.
+	// started finishes the set-up at the first request, when this config is the running one.
 	started sync.Once
-	// observe, if set, is given each request's summary once it has been answered.
-	observe func(*exchange.Exchange, *inspect.Summary)
 }
 
 // CaddyModule returns the Caddy module information.
@@ -73,21 +73,24 @@ func (*OAR) CaddyModule() caddy.ModuleInfo {
 
 // Provision checks the options and loads the rules.
 func (o *OAR) Provision(ctx caddy.Context) error {
-	if err := o.attach(ctx, o); err != nil {
+	app, server, err := loadApp(ctx)
+	if err != nil {
 		return err
 	}
-	var errs [3]error
-	o.monitor, errs[0] = o.app.monitors(o.Mode)
-	sources := inspect.Sources{Rules: o.Rules, Config: o.Config, Monitor: o.monitor}
-	o.cacheMode, errs[1] = exchange.ParseCacheMode(o.SharedCache)
-	if o.MaxBody < 0 || o.MaxBody > view.MaxBody {
-		errs[2] = fmt.Errorf("max_body is between 1 and %d bytes, not %d", view.MaxBody, o.MaxBody)
-	}
-	if err := errors.Join(errs[:]...); err != nil {
-		return err
-	}
+	o.app = app
+	o.mount = server.Mount(o)
 	o.site.Logger = ctx.Logger()
-	o.observe = o.app.observer.Inspection
+	o.monitor, err = app.monitors(o.Mode)
+	if err != nil {
+		return err
+	}
+	o.cacheMode, err = exchange.ParseCacheMode(o.SharedCache)
+	if err != nil {
+		return err
+	}
+	if o.MaxBody < 0 || o.MaxBody > view.MaxBody {
+		return fmt.Errorf("max_body is between 1 and %d bytes, not %d", view.MaxBody, o.MaxBody)
+	}
 	o.filter = filter.Filter{Budget: budget, MaxBody: int(cmp.Or(o.MaxBody, filter.DefaultMaxBody))}
 	if need, have := 3*int64(o.filter.MaxBody), o.memoryBudget(); need > have && o.MaxBody != 0 {
 		o.site.Logger.Warn("memory_budget is under three times max_body, so the largest bodies cannot be inspected",
@@ -95,11 +98,12 @@ func (o *OAR) Provision(ctx caddy.Context) error {
 	}
 
 	// Sites of one config that load the same things share one compiled set.
+	sources := inspect.Sources{Rules: o.Rules, Config: o.Config, Monitor: o.monitor}
 	key, err := json.Marshal([]any{fmt.Sprintf("oar rules %p", o.app), sources, o.ContentAnchor, o.DetectorsRaw})
 	if err != nil {
 		return err
 	}
-	o.rules, err = pooled(o.app, string(key), func() (*watch.Value[*inspect.Rules], error) { return o.load(ctx, sources) })
+	o.rules, err = caddyhost.Shared(&app.host, string(key), func() (*watch.Value[*inspect.Rules], error) { return o.load(ctx, sources) })
 	return err
 }
 
@@ -151,30 +155,26 @@ func (o *OAR) loadDetectors(ctx caddy.Context) (map[string]detect.Detector, erro
 	return detectors, nil
 }
 
-func (o *OAR) govern(w http.ResponseWriter, r *http.Request, ex *exchange.Exchange, _ bool, next caddyhttp.Handler) error {
+// ServeHTTP implements caddyhttp.MiddlewareHandler.
+func (o *OAR) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 	o.started.Do(func() {
 		budget.SetLimit(o.memoryBudget())
-		o.site.Name = o.siteName()
+		o.site.Name = o.mount.SiteName()
 	})
-	if o.SharedCache != "" {
-		ex.Caches.Mode = o.cacheMode
-	}
-	in := o.inspection(r, ex)
-	var err error
-	if o.observe != nil {
+	return o.mount.Serve(w, r, next, func(ex *exchange.Exchange) (err error) {
+		if o.SharedCache != "" {
+			ex.Caches.Mode = o.cacheMode
+		}
+		o.app.noticeIgnoredVary(ex)
+		in := o.mount.Inspection(r, o.monitor, func() *inspect.Inspection { return o.rules.Get().Begin(&o.site, ex, r) })
+		// This is deferred because a reverse proxy panics when its upstream dies.
 		defer func() {
-			// An error that has routes of its own comes back here inside them.
-			if err == nil || !o.hasErrorRoutes() || r.Context().Value(caddyhttp.ErrorCtxKey) != nil {
-				o.observe(ex, &in.Summary)
+			if !o.mount.WillRunAgain(r, err) {
+				o.app.observer.Inspection(ex, &in.Summary)
 			}
 		}()
-	}
-	err = o.filter.Serve(w, r, in, filter.Upstream{Serve: next.ServeHTTP, Checkpoint: checkpointRoutes, Tunnels: tunnels})
-	return err
-}
-
-func (o *OAR) hasErrorRoutes() bool {
-	return len(o.place.errorRoutes) > 0 || o.server.Errors != nil && len(o.server.Errors.Routes) > 0
+		return o.filter.Serve(w, r, in, caddyhost.Upstream(next))
+	})
 }
 
 // Interface guards

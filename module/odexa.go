@@ -1,12 +1,12 @@
 package module
 
 import (
-	"errors"
 	"net/http"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 )
 
@@ -17,8 +17,8 @@ func init() { caddy.RegisterModule(new(Odexa)) }
 type Odexa struct {
 	Publisher
 
-	// What a URL that Caddy rewrote can do to a request: "veto" lets it only
-	// refuse or add duties; "strict" makes it need a grant too. Default: veto.
+	// How a URL that Caddy rewrote is judged. With "veto" it can only refuse the
+	// request or add duties; with "strict" it needs a grant too. Default: veto.
 	Aliases string `json:"aliases,omitempty"`
 
 	// How visitors' responses are kept from agents by a shared cache: "vary",
@@ -28,14 +28,14 @@ type Odexa struct {
 	SharedCache string `json:"shared_cache,omitempty"`
 
 	// "merge" serves the site's robots.txt with groups and a Content-Signal
-	// derived from the policy; "off" leaves it alone. Default: off.
+	// derived from the policy; "off" leaves it alone. Default: merge.
 	Robots string `json:"robots,omitempty"`
 
-	// What a route that gets round the policy unseen does to the config load:
-	// "refuse" or "warn". Default: refuse.
+	// What happens when the config has a route that could get round the policy
+	// unseen: "refuse" fails the load, and "warn" logs it. Default: refuse.
 	Audit string `json:"audit,omitempty"`
 
-	mount
+	mount     *caddyhost.Mount
 	cacheMode exchange.CacheMode
 	robots    robotsMerge
 }
@@ -46,41 +46,43 @@ func (*Odexa) CaddyModule() caddy.ModuleInfo {
 }
 
 // Provision checks the options and loads the policy.
-func (o *Odexa) Provision(ctx caddy.Context) error {
-	var errs [4]error
-	o.guard.Gate.StrictAliases, errs[0] = choose("aliases", o.Aliases, "veto", "strict")
-	_, errs[1] = choose("audit", o.Audit, "refuse", "warn")
-	o.cacheMode, errs[2] = exchange.ParseCacheMode(o.SharedCache)
-	errs[3] = o.attach(ctx, o)
-	if err := errors.Join(errs[:]...); err != nil {
+func (o *Odexa) Provision(ctx caddy.Context) (err error) {
+	o.guard.Gate.StrictAliases, err = choose("aliases", o.Aliases, "veto", "strict")
+	if err != nil {
 		return err
 	}
-	if err := o.provision(o.server, ctx.Logger()); err != nil {
+	auditWarns, err := choose("audit", o.Audit, "refuse", "warn")
+	if err != nil {
 		return err
 	}
-	o.origin = o.Origin
+	o.cacheMode, err = exchange.ParseCacheMode(o.SharedCache)
+	if err != nil {
+		return err
+	}
+	if err := o.provision(ctx); err != nil {
+		return err
+	}
+	o.mount = o.server.Mount(o)
+	o.mount.Origin = o.Origin
+	o.mount.Site = &caddyhost.Site{Files: o.guard.Files, Loopback: o.loopback, AuditWarns: auditWarns || o.guard.Monitor}
 	return o.robots.provision(o)
 }
 
-func (o *Odexa) govern(w http.ResponseWriter, r *http.Request, ex *exchange.Exchange, again bool, next caddyhttp.Handler) (err error) {
-	if o.Origin != "" && (ex.Origin != o.Origin || !ex.Secure) {
-		// Another of our handlers came first, and checked any signature against the Host.
-		ex.UseOrigin(o.Origin)
-		o.app.identify(r, ex)
-	}
-	if o.loopback != nil && o.Origin != "" && o.place.hosts != nil {
-		o.loopback.useHost(r.Host)
-	}
-	ex.Caches.Mode = o.cacheMode
-	o.app.noticeIgnoredVary(ex)
-	o.server.addLogField(r, "odexa", verdictReport{ex})
-	defer func() {
-		// An error route has the last word on a request that goes to one.
-		if o.explain(ex); err == nil || again || o.server.Errors == nil {
-			o.app.observer.verdict(ex)
-		}
-	}()
-	return o.guard.Serve(w, r, ex, o.robots.wrap(ex, next.ServeHTTP))
+// ServeHTTP implements caddyhttp.MiddlewareHandler.
+func (o *Odexa) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	return o.mount.Serve(w, r, next, func(ex *exchange.Exchange) (err error) {
+		ex.Caches.Mode = o.cacheMode
+		o.app.noticeIgnoredVary(ex)
+		o.server.LogVerdict(r, ex)
+		// This is deferred because a reverse proxy panics when its upstream dies.
+		defer func() {
+			o.logUnavailable(ex)
+			if !o.mount.WillRunAgain(r, err) {
+				o.app.observer.Verdict(ex)
+			}
+		}()
+		return o.guard.Serve(w, r, ex, o.robots.wrap(ex, next.ServeHTTP))
+	})
 }
 
 // Interface guards

@@ -1,19 +1,21 @@
 package module
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"path/filepath"
-	"sync/atomic"
 	"time"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"go.uber.org/zap"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
 	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
+	"github.com/odexa-gateway/caddy-odexa/internal/proxy/forward"
 	"github.com/odexa-gateway/caddy-odexa/internal/proxy/outbound"
 	"github.com/odexa-gateway/caddy-odexa/internal/record/ledger"
 )
@@ -67,17 +69,7 @@ type Proxy struct {
 	// Signs each request with Web Bot Auth. Default: off.
 	Sign *ProxySigning `json:"sign,omitempty"`
 
-	// site is not embedded: error routes must not run inside the proxy.
-	site      mount
-	logger    *zap.Logger
-	match     caddyhttp.MatcherSets
-	users     map[string]proxyUser
-	anonymous *outbound.Crawler
-	checker   *outbound.Checker
-	authority *proxyAuthority
-	filters   []proxyFilter
-	door      *proxyDoor
-	retired   atomic.Bool
+	proxy *forward.Proxy
 }
 
 // ProxySigning is a crawler's Web Bot Auth identity.
@@ -95,25 +87,46 @@ func (*Proxy) CaddyModule() caddy.ModuleInfo {
 }
 
 // Provision checks the options and loads the CA.
-func (p *Proxy) Provision(ctx caddy.Context) (err error) {
-	p.logger = ctx.Logger()
-	if err := p.site.attach(ctx, nil); err != nil {
+func (p *Proxy) Provision(ctx caddy.Context) error {
+	app, server, err := loadApp(ctx)
+	if err != nil {
 		return err
 	}
-	if err := p.expand(); err != nil {
+	if err := p.resolvePlaceholders(); err != nil {
 		return err
 	}
-	if err := errors.Join(p.provisionUsers(), p.provisionChecker(ctx), p.provisionRoutes(ctx)); err != nil {
+	clients, err := p.loadMatchers(ctx)
+	if err != nil {
 		return err
 	}
-	if p.authority, err = loadProxyAuthority(ctx); err != nil {
+	host, err := server.HostProxy(p, clients)
+	if err != nil {
 		return err
 	}
-	return p.openDoor()
+	options := forward.Options{Host: host, Record: app.observer.Verdict, Logger: ctx.Logger(), Notices: app.notices}
+	options.Users, err = p.users()
+	if err != nil {
+		return err
+	}
+	options.Checker, err = p.checker(ctx, app, host.Ports())
+	if err != nil {
+		return err
+	}
+	options.Root, options.Issuer, err = caddyhost.ProxyCA(ctx)
+	if err != nil {
+		return err
+	}
+	key := fmt.Sprintf("proxy port %q", server.Listen)
+	options.Port, err = caddyhost.Shared(&app.host, key, func() (*forward.Port, error) { return forward.NewPort(options.Logger), nil })
+	if err != nil {
+		return err
+	}
+	p.proxy, err = forward.New(options)
+	return err
 }
 
-// expand fills in the placeholders of the options that would otherwise take one as a name.
-func (p *Proxy) expand() (err error) {
+// resolvePlaceholders fills in {env.*} and {file.*} in the options that are names.
+func (p *Proxy) resolvePlaceholders() (err error) {
 	values := []*string{&p.Ledger, &p.CA, &p.UserAgent}
 	for i := range p.Crawlers {
 		values = append(values, &p.Crawlers[i].UserAgent)
@@ -122,67 +135,67 @@ func (p *Proxy) expand() (err error) {
 		values = append(values, &p.Sign.Key, &p.Sign.Agent)
 	}
 	for _, value := range values {
-		if *value, err = resolve(*value); err != nil {
+		*value, err = resolve(*value)
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *Proxy) provisionChecker(ctx caddy.Context) error {
-	options := outbound.Options{Records: ctx.Storage(), UserAgent: p.UserAgent}
-	var errs [6]error
-	options.Monitor, errs[0] = p.site.app.monitors(p.Mode)
-	if options.FollowRobots, errs[1] = choose("without_policy", p.WithoutPolicy, "refuse", "robots"); p.WithoutPolicy == "" {
-		errs[1] = errors.New("without_policy is required: refuse, or robots to follow robots.txt where a site has no odexa.json")
-	}
-	options.Network, errs[2] = p.network()
-	options.Signer, errs[3] = p.Sign.load()
-	options.Ledger, errs[4] = p.openLedger()
-	if p.AbsenceTTL < 0 {
-		errs[5] = errors.New("absence_ttl must be positive")
-	}
-	err := errors.Join(errs[:]...)
+func (p *Proxy) loadMatchers(ctx caddy.Context) (caddyhttp.MatcherSets, error) {
+	loaded, err := ctx.LoadModule(p, "MatchRaw")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	// What an origin answers can depend on who asks, and by which way.
+	var sets caddyhttp.MatcherSets
+	err = sets.FromInterface(loaded)
+	return sets, err
+}
+
+func (p *Proxy) checker(ctx caddy.Context, app *App, ownPorts []uint16) (_ *outbound.Checker, err error) {
+	if p.WithoutPolicy == "" {
+		return nil, errors.New("without_policy is required: refuse, or robots to follow robots.txt where a site has no odexa.json")
+	}
+	if p.AbsenceTTL < 0 {
+		return nil, errors.New("absence_ttl must be positive")
+	}
+	options := outbound.Options{Records: ctx.Storage(), UserAgent: p.UserAgent}
+	var modeErr, policyErr, networkErr, signErr, ledgerErr error
+	options.Monitor, modeErr = app.monitors(p.Mode)
+	options.FollowRobots, policyErr = choose("without_policy", p.WithoutPolicy, "refuse", "robots")
+	options.Network, networkErr = p.network(ownPorts)
+	options.Signer, signErr = p.Sign.load()
+	options.Ledger, ledgerErr = p.openLedger(app)
+	if err := errors.Join(modeErr, policyErr, networkErr, signErr, ledgerErr); err != nil {
+		return nil, err
+	}
+	// What an origin answers can depend on who asks and from where, so a reload that
+	// changes any of these starts with an empty memory.
 	key := fmt.Sprintf("proxy memory %q %q %q %q %v %d", p.AllowNetworks, p.CA, p.Via, p.UserAgent, p.Sign, p.AbsenceTTL)
-	options.Memory, err = pooled(p.site.app, key, func() (*outbound.Memory, error) {
+	options.Memory, err = caddyhost.Shared(&app.host, key, func() (*outbound.Memory, error) {
 		return outbound.NewMemory(time.Duration(p.AbsenceTTL)), nil
 	})
-	if err == nil {
-		p.checker = outbound.New(options)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return outbound.New(options), nil
 }
 
-func (p *Proxy) network() (network outbound.Network, err error) {
-	var errs [3]error
-	network.Allow, errs[0] = parseNetworks(p.AllowNetworks)
-	network.Roots, errs[1] = netguard.Roots(p.CA)
-	via, err := resolveOption("via", p.Via)
-	network.Via, errs[2] = outbound.ParseVia(via)
-	for _, listen := range p.site.server.Listen {
-		if address, err := caddy.ParseNetworkAddress(listen); err == nil && !address.IsUnixNetwork() {
-			for offset := range address.PortRangeSize() {
-				network.OwnPorts = append(network.OwnPorts, uint16(address.StartPort+offset))
-			}
-		}
-	}
-	return network, errors.Join(append(errs[:], err)...)
+func (p *Proxy) network(ownPorts []uint16) (outbound.Network, error) {
+	allowed, allowErr := parseNetworks(p.AllowNetworks)
+	roots, caErr := netguard.Roots(p.CA)
+	viaURL, placeholderErr := resolveOption("via", p.Via)
+	via, viaErr := outbound.ParseVia(viaURL)
+	return outbound.Network{Allow: allowed, Roots: roots, Via: via, OwnPorts: ownPorts}, errors.Join(allowErr, caErr, placeholderErr, viaErr)
 }
 
-func (p *Proxy) openLedger() (*ledger.File, error) {
-	path := p.Ledger
-	if path == "" {
-		path = defaultLedger()
-	}
-	path, err := filepath.Abs(path)
+func (p *Proxy) openLedger(app *App) (*ledger.File, error) {
+	path, err := filepath.Abs(cmp.Or(p.Ledger, defaultLedger()))
 	if err != nil {
 		return nil, fmt.Errorf("ledger: %w", err)
 	}
-	return pooled(p.site.app, "ledger "+path, func() (*ledger.File, error) { return ledger.New(path), nil })
+	return caddyhost.Shared(&app.host, "ledger "+path, func() (*ledger.File, error) { return ledger.New(path), nil })
 }
 
 func (s *ProxySigning) load() (*botauth.Signer, error) {
@@ -196,13 +209,17 @@ func (s *ProxySigning) load() (*botauth.Signer, error) {
 	return signer, nil
 }
 
+// ServeHTTP implements caddyhttp.MiddlewareHandler. It never returns an error,
+// because an error route would answer without the Proxy-Status header.
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request, _ caddyhttp.Handler) error {
+	p.proxy.ServeHTTP(w, r)
+	return nil
+}
+
 // Cleanup leaves open tunnels to the config that follows.
 func (p *Proxy) Cleanup() error {
-	if p.door != nil {
-		p.door.leave(p)
-	}
-	if p.checker != nil {
-		p.checker.CloseIdleConnections()
+	if p.proxy != nil {
+		p.proxy.Close()
 	}
 	return nil
 }

@@ -1,22 +1,17 @@
 package module
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"net/http"
-	"strings"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/caddyauth"
 	"golang.org/x/crypto/bcrypt"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/proxy/outbound"
+	"github.com/odexa-gateway/caddy-odexa/internal/proxy/forward"
 	"github.com/odexa-gateway/caddy-odexa/internal/proxy/tunnel"
-	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
-// ProxyUse is what a crawler does, in its operator's word.
+// ProxyUse is what a crawler does, as its operator declares it.
 type ProxyUse struct {
 	// What it does with what it fetches. Required, and must include "retrieve".
 	Actions []string `json:"actions,omitempty"`
@@ -37,7 +32,7 @@ type ProxyUse struct {
 	Grants map[string]string `json:"grants,omitempty"`
 }
 
-// ProxyCrawler is a user of the proxy. What it leaves out, it has from the proxy.
+// ProxyCrawler is a user of the proxy. It inherits from the proxy what it leaves out.
 type ProxyCrawler struct {
 	// Its user name.
 	Name string `json:"name,omitempty"`
@@ -48,57 +43,35 @@ type ProxyCrawler struct {
 	ProxyUse
 }
 
-type proxyUser struct {
-	hash    tunnel.Hash
-	crawler *outbound.Crawler
-}
-
-func (p *Proxy) provisionUsers() (err error) {
-	if len(p.Crawlers) == 0 {
-		p.anonymous, err = p.compile("", ProxyUse{})
-		return err
-	}
-	p.users = map[string]proxyUser{}
-	for _, c := range p.Crawlers {
-		if _, taken := p.users[c.Name]; taken || c.Name == "" || strings.Contains(c.Name, ":") {
-			return fmt.Errorf("crawler %q: each needs a name of its own, without a colon", c.Name)
-		}
-		hash, hashErr := parsePasswordHash(c.Password)
-		crawler, err := c.compile(c.Name, p.ProxyUse)
-		if err = errors.Join(hashErr, err); err != nil {
-			return fmt.Errorf("crawler %s: %w", c.Name, err)
-		}
-		p.users[c.Name] = proxyUser{hash, crawler}
-	}
-	return nil
-}
-
-func (u ProxyUse) compile(name string, defaults ProxyUse) (c *outbound.Crawler, err error) {
-	c = &outbound.Crawler{Name: name, Authenticated: name != "", UserAgent: cmp.Or(u.UserAgent, defaults.UserAgent), Grants: map[string]string{}}
-	c.Operation, err = odexa.ParseOperation(
-		inherit(u.Actions, defaults.Actions), inherit(u.Purposes, defaults.Purposes), inherit(u.Obligations, defaults.Obligations))
-	if err != nil && !errors.Is(err, odexa.ErrEmptyOperation) { // Compile names the options that are missing
+func (p *Proxy) users() (*forward.Users, error) {
+	defaults, err := p.use()
+	if err != nil {
 		return nil, err
 	}
-	maps.Copy(c.Grants, defaults.Grants)
-	maps.Copy(c.Grants, u.Grants)
-	for origin, token := range c.Grants {
-		if c.Grants[origin], err = resolveOption("grant for "+origin, token); err != nil {
-			return nil, err
+	var accounts []forward.Account
+	for _, c := range p.Crawlers {
+		password, passwordErr := parsePasswordHash(c.Password)
+		use, useErr := c.use()
+		if err := errors.Join(passwordErr, useErr); err != nil {
+			return nil, fmt.Errorf("crawler %s: %w", c.Name, err)
 		}
+		accounts = append(accounts, forward.Account{Name: c.Name, Password: password, Use: use})
 	}
-	return c, c.Compile()
+	return forward.NewUsers(defaults, accounts)
 }
 
-// inherit returns a crawler's own list, which "none" makes empty, or else the proxy's.
-func inherit(own, inherited []string) []string {
-	if len(own) == 0 {
-		own = inherited
+// use returns the options with the placeholders in their grants filled in.
+func (u ProxyUse) use() (forward.Use, error) {
+	use := forward.Use(u)
+	use.Grants = map[string]string{}
+	for origin, token := range u.Grants {
+		resolved, err := resolveOption("grant for "+origin, token)
+		if err != nil {
+			return forward.Use{}, err
+		}
+		use.Grants[origin] = resolved
 	}
-	if len(own) == 1 && own[0] == "none" {
-		return nil
-	}
-	return own
+	return use, nil
 }
 
 func parsePasswordHash(given string) (tunnel.Hash, error) {
@@ -113,42 +86,4 @@ func parsePasswordHash(given string) (tunnel.Hash, error) {
 		return tunnel.Hash{Text: text, Compare: caddyauth.Argon2idHash{}.Compare}, nil
 	}
 	return tunnel.Hash{}, errors.New("the password must be a hash that `caddy hash-password` printed")
-}
-
-// proxyDenial is why a client may not use the proxy.
-type proxyDenial struct {
-	status int
-	detail string
-}
-
-func (d *proxyDenial) write(w http.ResponseWriter) {
-	if d.status == http.StatusProxyAuthRequired {
-		w.Header().Set("Proxy-Authenticate", `Basic realm="odexa", charset="UTF-8"`)
-	}
-	outbound.Denied.Refuse(w, d.status, d.detail)
-}
-
-// admit returns the crawler that sent a CONNECT or a plain request.
-func (p *Proxy) admit(r *http.Request) (*outbound.Crawler, *proxyDenial) {
-	if matches, err := p.match.AnyMatchWithError(r); err != nil || !matches {
-		return nil, &proxyDenial{http.StatusForbidden, "This proxy does not serve this request."}
-	}
-	if p.anonymous != nil {
-		if !tunnel.IsLocal(r) {
-			return nil, &proxyDenial{http.StatusForbidden, "This proxy has no crawler users, so it serves only clients on its own machine."}
-		}
-		return p.anonymous, nil
-	}
-	name, password, given := tunnel.Credentials(r)
-	if !given {
-		return nil, &proxyDenial{http.StatusProxyAuthRequired, "This proxy needs a crawler's name and password."}
-	}
-	user := p.users[name]
-	switch err := p.door.passwords.Check(r.Context(), user.hash, password); {
-	case errors.Is(err, tunnel.ErrBusy):
-		return nil, &proxyDenial{http.StatusServiceUnavailable, "Too many passwords are waiting to be checked."}
-	case err != nil:
-		return nil, &proxyDenial{http.StatusProxyAuthRequired, "The crawler's name or password is wrong."}
-	}
-	return user.crawler, nil
 }

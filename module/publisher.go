@@ -1,19 +1,19 @@
 package module
 
 import (
-	"errors"
 	"fmt"
-	"net/url"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/caddyserver/caddy/v2"
 	"go.uber.org/zap"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
 	"github.com/odexa-gateway/caddy-odexa/internal/base/notice"
+	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
+	"github.com/odexa-gateway/caddy-odexa/internal/observe"
+	"github.com/odexa-gateway/caddy-odexa/internal/publisher/policysource"
 	"github.com/odexa-gateway/caddy-odexa/internal/publisher/site"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 	"github.com/odexa-gateway/caddy-odexa/policycache"
@@ -58,100 +58,114 @@ type Publisher struct {
 
 	Licensing
 
-	guard    site.Guard
-	loopback *loopback // set for `policy upstream`
-	logger   *zap.Logger
-	notices  *notice.Limiter
+	app     *App
+	server  *caddyhost.Server
+	logger  *zap.Logger
+	notices *notice.Limiter
+	guard   site.Guard
+	// loopback is set for `policy upstream`.
+	loopback *caddyhost.Loopback
 }
 
-func (p *Publisher) provision(s *server, logger *zap.Logger) error {
-	p.logger, p.notices = logger, s.app.notices
-	s.app.publishers = append(s.app.publishers, p)
-	var errs [5]error
-	p.guard.Monitor, errs[0] = s.app.monitors(p.Mode)
-	p.guard.Gate.RefuseUndeclared, errs[1] = choose("undeclared", p.Undeclared, "pass", "refuse")
-	p.guard.Gate.UnsupportedURLs, errs[2] = gate.ParseURLMode(p.UnsupportedURLs)
-	if p.guard.Gate.Assumed, errs[3] = odexa.ParseDuties(p.AssumeObligations...); errs[3] != nil {
-		errs[3] = fmt.Errorf("assume_obligations: %w", errs[3])
-	}
-	if p.Origin != "" {
-		given := p.Origin
-		if p.Origin, errs[4] = odexa.ParseOrigin(strings.TrimSuffix(given, "/")); errs[4] != nil {
-			errs[4] = fmt.Errorf("origin %q: %w", given, errs[4])
-		}
-	}
-	if err := errors.Join(errs[:]...); err != nil {
-		return err
-	}
-	if err := p.openSource(s); err != nil {
-		return err
-	}
-	return p.Licensing.provision(s.app, &p.guard)
-}
-
-func isRemote(source string) bool { return source == "upstream" || strings.Contains(source, "://") }
-
-func (p *Publisher) openSource(s *server) error {
-	remote := slices.ContainsFunc(p.Policy, isRemote)
-	switch {
-	case len(p.Policy) == 0:
-		return errors.New("a policy is required: one or more files, `upstream`, or an https URL")
-	case remote && len(p.Policy) > 1:
-		return errors.New("policy takes files, or `upstream`, or one https URL, and not a mixture")
-	case remote && p.AutoRenew:
-		return errors.New("auto_renew needs a policy file: a fetched policy is its publisher's to renew")
-	case p.CA != "" && (!remote || p.Policy[0] == "upstream"):
-		return errors.New("ca applies only to a policy URL")
-	case remote:
-		return p.openRemote(s)
-	}
-	files, err := policycache.OpenFiles(p.Policy, s.app.ctx.Storage())
+func (p *Publisher) provision(ctx caddy.Context) (err error) {
+	p.app, p.server, err = loadApp(ctx)
 	if err != nil {
 		return err
 	}
-	if p.Origin != "" && !slices.ContainsFunc(files.Written(), func(f *odexa.Policy) bool { return f.Origin == p.Origin }) {
-		return fmt.Errorf("%s is the policy of %s, but origin is %s", p.Policy[0], files.Written()[0].Origin, p.Origin)
+	p.logger = ctx.Logger()
+	p.notices = p.app.notices
+	if err := p.readOptions(); err != nil {
+		return err
 	}
-	files.AutoRenew = p.AutoRenew
-	files.LocalDir = localDir("revisions")
-	p.guard.Policies, p.guard.Files = files, files
-	s.app.watcher.Add("policy", files.Poll)
+	source, err := p.openPolicy(ctx)
+	if err != nil {
+		return err
+	}
+	p.app.sites = append(p.app.sites, observe.Site{
+		Gate:      &p.guard.Gate,
+		Policies:  p.guard.Policies,
+		Source:    source,
+		Monitor:   p.guard.Monitor,
+		AutoRenew: p.AutoRenew,
+	})
+	return p.Licensing.provision(p.app, &p.guard)
+}
+
+func (p *Publisher) readOptions() (err error) {
+	p.guard.Monitor, err = p.app.monitors(p.Mode)
+	if err != nil {
+		return err
+	}
+	p.guard.Gate.RefuseUndeclared, err = choose("undeclared", p.Undeclared, "pass", "refuse")
+	if err != nil {
+		return err
+	}
+	p.guard.Gate.UnsupportedURLs, err = gate.ParseURLMode(p.UnsupportedURLs)
+	if err != nil {
+		return err
+	}
+	p.guard.Gate.Assumed, err = odexa.ParseDuties(p.AssumeObligations...)
+	if err != nil {
+		return fmt.Errorf("assume_obligations: %w", err)
+	}
+	if p.Origin != "" {
+		canonical, err := odexa.ParseOrigin(strings.TrimSuffix(p.Origin, "/"))
+		if err != nil {
+			return fmt.Errorf("origin %q: %w", p.Origin, err)
+		}
+		p.Origin = canonical
+	}
 	return nil
 }
 
-func (p *Publisher) openRemote(s *server) (err error) {
-	source := &policycache.Remote{UserAgent: netguard.UserAgent, OnFailure: func(err error) {
+// openPolicy gives the guard its policies, and returns the kind of their source.
+func (p *Publisher) openPolicy(ctx caddy.Context) (observe.Source, error) {
+	options := policysource.Options{Policy: p.Policy, CA: p.CA, Origin: p.Origin, AutoRenew: p.AutoRenew}
+	if err := options.Check(); err != nil {
+		return "", err
+	}
+	switch {
+	case options.IsUpstream():
+		p.loopback = p.server.Loopback()
+		return observe.FromUpstream, p.openRemote(options)
+	case options.IsRemote():
+		return observe.FromURL, p.openRemote(options)
+	}
+	files, err := options.OpenFiles(ctx.Storage())
+	if err != nil {
+		return "", err
+	}
+	files.LocalDir = localDir("revisions")
+	p.guard.Policies = files
+	p.guard.Files = files
+	p.app.watcher.Add("policy", files.Poll)
+	return observe.FromFile, nil
+}
+
+func (p *Publisher) openRemote(options policysource.Options) error {
+	key := fmt.Sprintf("policies %q %q %q", p.Policy[0], p.CA, p.server.Listen)
+	cache, err := caddyhost.Shared(&p.app.host, key, func() (*policycache.Cache, error) { return policysource.NewCache(), nil })
+	if err != nil {
+		return err
+	}
+	remote, err := options.OpenRemote(cache, p.loopback)
+	if err != nil {
+		return err
+	}
+	remote.OnFailure = func(err error) {
 		if p.notices.Due(err.Error(), time.Minute) {
 			p.logger.Warn("could not fetch the policy", zap.Error(err))
 		}
-	}}
-	p.guard.Policies = source
+	}
+	p.guard.Policies = remote
 	p.guard.Gate.FetchedPolicy = true
-	key := fmt.Sprintf("policies %q %q %q", p.Policy[0], p.CA, s.Listen)
-	if source.Cache, err = pooled(s.app, key, func() (*policycache.Cache, error) {
-		return policycache.New(policycache.Options{MaxOrigins: maxSiteOrigins}), nil
-	}); err != nil {
-		return err
-	}
-	if p.Policy[0] == "upstream" {
-		p.loopback = &loopback{server: s.Server}
-		source.Transport = p.loopback
-		return nil
-	}
-	if u, err := url.Parse(p.Policy[0]); err != nil || u.Scheme != "https" || u.Host == "" || u.User != nil {
-		return errors.New("a policy URL must start with https:// and have no user or password")
-	}
-	source.URL = p.Policy[0]
-	source.Transport, err = netguard.ServiceTransport(p.CA)
-	return err
+	return nil
 }
 
-// maxSiteOrigins bounds the origins that one server's `policy upstream` remembers.
-const maxSiteOrigins = 20_000
-
-// explain tells the operator why agents are getting 503, and what to mend.
-func (p *Publisher) explain(ex *exchange.Exchange) {
-	if v := &ex.Verdict; v.Cause != nil && p.notices.Due(ex.Origin+" "+string(v.Outcome), time.Minute) {
+// logUnavailable tells the operator why agents are getting 503, and what to mend.
+func (p *Publisher) logUnavailable(ex *exchange.Exchange) {
+	v := &ex.Verdict
+	if v.Cause != nil && p.notices.Due(ex.Origin+" "+string(v.Outcome), time.Minute) {
 		p.logger.Error("agents are getting 503",
 			zap.String("origin", ex.Origin), zap.String("outcome", string(v.Outcome)), zap.Error(v.Cause))
 	}

@@ -1,6 +1,7 @@
 package module
 
 import (
+	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
 	"github.com/odexa-gateway/caddy-odexa/internal/record/store"
 )
 
@@ -13,12 +14,13 @@ type Store struct {
 
 func (a *App) provisionStore() (err error) {
 	if a.Store == nil {
-		a.store, err = pooled(a, "store", func() (store.Store, error) { return store.NewMemory(), nil })
+		a.store, err = caddyhost.Shared(&a.host, "store", func() (store.Store, error) { return store.NewMemory(), nil })
 		return err
 	}
-	if a.storeURL, err = resolve(a.Store.Redis); err != nil {
+	a.storeURL, err = resolve(a.Store.Redis)
+	if err != nil {
 		return err
 	}
-	a.store, err = pooled(a, "store redis "+a.storeURL, func() (store.Store, error) { return store.NewRedis(a.storeURL) })
+	a.store, err = caddyhost.Shared(&a.host, "store redis "+a.storeURL, func() (store.Store, error) { return store.NewRedis(a.storeURL) })
 	return err
 }

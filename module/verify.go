@@ -14,6 +14,7 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
 	"github.com/odexa-gateway/caddy-odexa/internal/base/notice"
 	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
@@ -43,7 +44,7 @@ func (a *App) provisionVerify() error {
 	if err != nil {
 		return err
 	}
-	a.verifier, err = pooled(a, key, a.newVerifier)
+	a.verifier, err = caddyhost.Shared(&a.host, key, a.newVerifier)
 	if err != nil {
 		return err
 	}

@@ -15,14 +15,42 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// maxSecrets is the value in use and the one that replaces it.
+// Guard holds the checks that a request must pass. The zero value has none.
+type Guard struct {
+	// Secret, if set, is a header that the request must have.
+	Secret *Secret
+	// Ranges, if set, returns the addresses that the peer must be in.
+	Ranges func(*http.Request) []netip.Prefix
+	// NeedsCertificate requires a verified client certificate. If there are
+	// CertificateNames, it must be issued to one of them.
+	NeedsCertificate bool
+	CertificateNames []string
+}
+
+// FailedCheck returns the name of the first check that a request fails, or "" if it
+// passes them all. It removes the secret header from the request.
+func (g *Guard) FailedCheck(r *http.Request) string {
+	hasSecret := g.Secret == nil || g.Secret.Take(r.Header)
+	switch {
+	case !hasSecret:
+		return "header"
+	case g.Ranges != nil && !PeerIn(r, g.Ranges(r)):
+		return "ranges"
+	case g.NeedsCertificate && !HasCertificate(r, g.CertificateNames):
+		return "client_certificate"
+	}
+	return ""
+}
+
+// maxSecrets allows for the secret in use and the one that is replacing it.
 const maxSecrets = 2
 
 // Secret is a request header that only the CDN can send.
 type Secret struct {
 	// Name is the header's canonical name.
 	Name string
-	// Digests have one length, so a comparison does not give a secret's away.
+	// digests holds the secrets' hashes. They are all the same length, so the time
+	// that a comparison takes does not reveal the length of a secret.
 	digests [][sha256.Size]byte
 }
 
@@ -38,7 +66,8 @@ func NewSecret(name string, values []string) (*Secret, error) {
 	}
 	s := &Secret{Name: http.CanonicalHeaderKey(name)}
 	for i, value := range values {
-		if value = strings.TrimSpace(value); value == "" { // no header's value keeps its outer spaces
+		value = strings.TrimSpace(value) // HTTP drops the spaces around a header's value.
+		if value == "" {
 			return nil, fmt.Errorf("secret %d is empty: check that its variable is set, or that its file can be read", i+1)
 		}
 		if !httpguts.ValidHeaderFieldValue(value) {
@@ -50,7 +79,7 @@ func NewSecret(name string, values []string) (*Secret, error) {
 }
 
 // Take removes the header from a request, and reports whether it held a secret.
-// One line among several is enough: some CDNs add theirs to a client's.
+// One matching line is enough, because some CDNs add their line to a client's own.
 func (s *Secret) Take(h http.Header) bool {
 	matches := 0
 	for _, line := range h[s.Name] {
@@ -64,7 +93,8 @@ func (s *Secret) Take(h http.Header) bool {
 }
 
 // PeerIn reports whether the other end of a request's connection is in one of
-// the ranges. Until a handshake is complete, as with 0-RTT, it may be forged.
+// the ranges. It reports false for a 0-RTT request, because the address can be
+// forged until the handshake is complete.
 func PeerIn(r *http.Request, ranges []netip.Prefix) bool {
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
 	if err != nil || r.TLS != nil && !r.TLS.HandshakeComplete {

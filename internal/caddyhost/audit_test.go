@@ -1,4 +1,4 @@
-package module
+package caddyhost_test
 
 import (
 	"encoding/json"
@@ -9,6 +9,8 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	_ "github.com/odexa-gateway/caddy-odexa/module"
 )
 
 // standInCache has the id of the cache plug-ins, none of which is in our build.

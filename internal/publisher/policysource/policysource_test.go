@@ -1,4 +1,4 @@
-package module
+package policysource
 
 import (
 	"fmt"
@@ -8,10 +8,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
-	"github.com/odexa-gateway/caddy-odexa/policycache"
 )
 
 // catchAllUpstream has a policy for every host.
@@ -30,22 +27,19 @@ func (u *catchAllUpstream) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func TestASiteForgetsItsOldestOrigin(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p, app := &Publisher{Policy: []string{"upstream"}}, new(App)
-		if err := p.openRemote(&server{Server: &caddyhttp.Server{Listen: []string{t.Name()}}, app: app}); err != nil {
+		site := &catchAllUpstream{policy: policies.Policy{Rules: policies.Site("").Rules[:1]}.JSON()}
+		source, err := Options{Policy: []string{"upstream"}}.OpenRemote(NewCache(), site)
+		if err != nil {
 			t.Fatal(err)
 		}
-		defer func() { _, _ = pool.Delete(app.poolKeys[0]) }()
-		source := p.guard.Policies.(*policycache.Remote)
-		upstream := &catchAllUpstream{policy: policies.Policy{Rules: policies.Site("").Rules[:1]}.JSON()}
-		source.Transport = upstream
 		fetched := func(n int) bool {
-			before := upstream.fetches
+			before := site.fetches
 			if _, err := source.Policy(t.Context(), fmt.Sprintf("https://a%d.example", n)); err != nil {
 				t.Fatal(err)
 			}
-			return upstream.fetches > before
+			return site.fetches > before
 		}
-		for n := range maxSiteOrigins + 1 {
+		for n := range maxOrigins + 1 {
 			fetched(n)
 		}
 		if second, first := fetched(1), fetched(0); second || !first {

@@ -1,34 +1,22 @@
-package module
+package observe
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 )
 
-// addLogField puts a lazily encoded object in the request's access log entry.
-func (s *server) addLogField(r *http.Request, key string, object zapcore.ObjectMarshaler) {
-	if s.Logs == nil {
-		return
-	}
-	if extra, ok := r.Context().Value(caddyhttp.ExtraLogFieldsCtxKey).(*caddyhttp.ExtraLogFields); ok {
-		extra.Set(zap.Object(key, object))
-	}
-}
+// VerdictReport presents a request's client and verdict to the access log and to
+// the {http.odexa.*} placeholders. It reads the exchange each time that it is asked.
+type VerdictReport struct{ *exchange.Exchange }
 
-// verdictReport presents a request's client and verdict to logs and placeholders.
-type verdictReport struct{ *exchange.Exchange }
+// verdictFields lists the values that are both log fields and placeholders.
+var verdictFields = []string{"client", "agent", "identity", "outcome", "mode", "actions", "purposes", "rule_ids", "policy_id", "licensee", "detail"}
 
-// reported lists the values that are both log fields and {http.odexa.*} placeholders.
-var reported = []string{"client", "agent", "identity", "outcome", "mode", "actions", "purposes", "rule_ids", "policy_id", "licensee", "detail"}
-
-func (r verdictReport) value(name string) (string, bool) {
+func (r VerdictReport) value(name string) (string, bool) {
 	switch name {
 	case "client":
 		return r.Client.Kind(), true
@@ -39,10 +27,7 @@ func (r verdictReport) value(name string) (string, bool) {
 	case "outcome":
 		return string(r.Verdict.Outcome), true
 	case "mode":
-		if r.Monitored {
-			return "monitor", true
-		}
-		return "enforce", true
+		return modeName(r.Monitored), true
 	case "actions":
 		actions, _ := r.Client.Uses()
 		return actions.String(), true
@@ -72,7 +57,8 @@ func (r verdictReport) value(name string) (string, bool) {
 	return "", false
 }
 
-func (r verdictReport) placeholder(key string) (any, bool) {
+// Placeholder returns the value of an {http.odexa.*} placeholder.
+func (r VerdictReport) Placeholder(key string) (any, bool) {
 	if name, ours := strings.CutPrefix(key, "http.odexa."); ours {
 		return r.value(name)
 	}
@@ -80,8 +66,8 @@ func (r verdictReport) placeholder(key string) (any, bool) {
 }
 
 // MarshalLogObject writes the access log's "odexa" object.
-func (r verdictReport) MarshalLogObject(enc zapcore.ObjectEncoder) error {
-	for _, name := range reported {
+func (r VerdictReport) MarshalLogObject(enc zapcore.ObjectEncoder) error {
+	for _, name := range verdictFields {
 		if value, _ := r.value(name); value != "" {
 			enc.AddString(name, value)
 		}

@@ -1,0 +1,201 @@
+package caddyhost
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp/reverseproxy"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
+	"github.com/odexa-gateway/caddy-odexa/internal/publisher/discovery"
+)
+
+// The policy core says that fetching a site's policy needs no credential, but Caddy
+// runs `basic_auth` and `forward_auth` ahead of `odexa`. This file wraps each such
+// barrier in the routes. The wrapper answers a client's request for a policy
+// itself, and gives every other request to the barrier. A client's request is thus
+// never passed to the handlers behind a barrier that it has not satisfied.
+//
+// Only the gateway's own requests skip a barrier, and a client is shown their
+// answer only if it is a valid policy of the site.
+
+// openDiscovery arranges for the barriers to be wrapped just before the server's
+// first request. Caddy gives no earlier sign that all the named routes are
+// provisioned. Call it after the primary routes have been.
+func (s *Server) openDiscovery() {
+	chain := primaryChain(s.Server)
+	if chain == nil || routeMiddleware(new(caddyhttp.Route)) == nil {
+		s.config.Logger.Warn("this version of Caddy cannot be made to serve /odexa.json ahead of authentication. " +
+			"If a site has basic_auth or forward_auth, give it the matcher `not path /odexa.json /odexa/revisions/*`")
+		return
+	}
+	routes := *chain
+	wrapBarriers := sync.OnceFunc(s.wrapBarriers)
+	*chain = caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
+		wrapBarriers()
+		return routes.ServeHTTP(w, r)
+	})
+}
+
+// barrier is a handler that may keep a request for the policy from being answered.
+type barrier struct {
+	position
+	// sites lists the `odexa` handlers whose policies it could hide.
+	sites []position
+}
+
+// discoveryRoutes is what a walk of a server's routes found about its policies.
+type discoveryRoutes struct {
+	server *Server
+	sites  []position
+	guards []position
+}
+
+func (s *Server) wrapBarriers() {
+	d := &discoveryRoutes{server: s}
+	type candidate struct {
+		position
+		sitesBefore int
+	}
+	var candidates []candidate
+	s.walk(s.Routes, place{}, func(handler caddyhttp.MiddlewareHandler, at place) {
+		p := position{handler, at}
+		switch m := s.mounts[handler]; {
+		case at.detour:
+		case m != nil && m.Site != nil:
+			d.sites = append(d.sites, p)
+		case caddy.GetModuleName(handler) == "origin_guard":
+			d.guards = append(d.guards, p)
+		case m == nil && mayRefuse(handler):
+			candidates = append(candidates, candidate{p, len(d.sites)})
+		}
+	})
+
+	barriers := map[*caddyhttp.Middleware][]barrier{}
+	for _, c := range candidates {
+		sites := d.sites
+		if !authenticates(c.handler) {
+			sites = c.alwaysAheadOf(d.sites[c.sitesBefore:])
+		}
+		if len(sites) > 0 {
+			slot := c.middleware()
+			barriers[slot] = append(barriers[slot], barrier{c.position, sites})
+		}
+	}
+	for slot, positions := range barriers {
+		*slot = d.wrap(*slot, positions)
+	}
+}
+
+// authenticates recognises `basic_auth`, `forward_auth` and the authentication plug-ins.
+func authenticates(handler caddyhttp.MiddlewareHandler) bool {
+	if proxy, ok := handler.(*reverseproxy.Handler); ok {
+		return isForwardAuth(proxy) && proxy.Rewrite.URI != ""
+	}
+	return strings.Contains(caddy.GetModuleName(handler), "auth")
+}
+
+// neverRefuse names Caddy's handlers that route, adjust or serve a request, and
+// whose job is never to turn a client away.
+var neverRefuse = []string{
+	"subroute", "invoke", "vars", "map", "log_append", "tracing", "headers", "request_body", "timeouts",
+	"rewrite", "encode", "push", "intercept", "templates", "file_server",
+}
+
+// mayRefuse reports whether a handler could be there to turn clients away. Any
+// plug-in could.
+func mayRefuse(handler caddyhttp.MiddlewareHandler) bool {
+	if proxy, ok := handler.(*reverseproxy.Handler); ok {
+		return len(proxy.HandleResponse) > 0
+	}
+	return !slices.Contains(neverRefuse, caddy.GetModuleName(handler))
+}
+
+// alwaysAheadOf returns those of the later sites that no request can reach without
+// passing p. A handler with a matcher of its own, such as a block on some addresses,
+// is aimed at particular requests, and so keeps its effect.
+func (p *position) alwaysAheadOf(later []position) (sites []position) {
+	isConditional := func(s step) bool { return s.hasMatchers() || s.route().Group != "" }
+	for i := range later {
+		if !slices.ContainsFunc(p.pathFrom(&later[i].place), isConditional) {
+			sites = append(sites, later[i])
+		}
+	}
+	return sites
+}
+
+// middleware returns the element of its route through which Caddy calls the handler.
+func (p *position) middleware() *caddyhttp.Middleware {
+	route := p.path[len(p.path)-1].route()
+	return &(*routeMiddleware(route))[slices.Index(route.Handlers, p.handler)]
+}
+
+// wrap returns the middleware that takes the place of a barrier's own.
+func (d *discoveryRoutes) wrap(original caddyhttp.Middleware, positions []barrier) caddyhttp.Middleware {
+	return func(behind caddyhttp.Handler) caddyhttp.Handler {
+		closed := original(behind)
+		return caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
+			return d.choose(r, positions, closed, behind).ServeHTTP(w, r)
+		})
+	}
+}
+
+// choose returns the handler for a request that has reached a barrier. The handler
+// closed is the barrier itself, and behind is what follows it.
+func (d *discoveryRoutes) choose(r *http.Request, positions []barrier, closed, behind caddyhttp.Handler) caddyhttp.Handler {
+	original := originalRequest(r)
+	path, wantsPolicy := discovery.RequestedPath(original.Method, RawTarget(&original, r.Host))
+	if !wantsPolicy {
+		return closed
+	}
+	// Of the sites that invoke a named route, the request is in the first that it matches.
+	i := slices.IndexFunc(positions, func(b barrier) bool { return len(b.invoked) == 0 || !b.path[0].misses(r) })
+	if i < 0 {
+		return closed
+	}
+	here := &positions[i]
+	isOnRoute := func(p position) bool { return p.isOnRoute(r, &here.place) }
+	site := slices.IndexFunc(here.sites, isOnRoute)
+	if site < 0 {
+		return closed
+	}
+	if isOwnRequest(r) {
+		return behind
+	}
+	answer := d.server.mounts[here.sites[site].handler].publish(path, closed)
+	for _, guard := range slices.Backward(d.guards) {
+		if isOnRoute(guard) {
+			answer = around(guard.handler, answer)
+		}
+	}
+	return answer
+}
+
+// publish returns a handler that answers with the policy that an `odexa` handler's
+// site has at path. If the site has none there, the request goes to otherwise.
+func (m *Mount) publish(path string, otherwise caddyhttp.Handler) caddyhttp.Handler {
+	return caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
+		origin := m.Origin
+		if origin == "" {
+			origin, _ = exchange.HostOrigin(r.Host) // No policy has an invalid origin.
+		}
+		upstream := m.server.Loopback()
+		upstream.useHost(r.Host)
+		policy := discovery.Find(r.Context(), m.Site.Files, upstream, origin, path)
+		if policy == nil {
+			return otherwise.ServeHTTP(w, r)
+		}
+		send := caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
+			discovery.Send(w, r, policy)
+			return nil
+		})
+		if state := stateOf(r); state != nil && slices.Contains(state.entered, m) {
+			return send(w, r) // The barrier is behind the `odexa` handler.
+		}
+		return m.handler.ServeHTTP(w, r, send)
+	})
+}
