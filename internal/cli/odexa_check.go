@@ -77,7 +77,8 @@ func printCheck(w io.Writer, path string, report *author.Report) {
 	for resources := range slices.Chunk(report.Resources, tableColumns) {
 		fmt.Fprintf(w, "\nCRAWLER\tUSE\t%s\n", strings.Join(resources, "\t"))
 		for _, row := range report.Crawlers {
-			if fmt.Fprint(w, row.Crawler); row.RobotsOnly {
+			fmt.Fprint(w, row.Crawler)
+			if row.RobotsOnly {
 				fmt.Fprint(w, " *")
 			}
 			fmt.Fprint(w, "\t", row.Use)

@@ -53,7 +53,8 @@ func evalCommand() *cobra.Command {
 
 // eachLine answers every line that is not blank, and flushes before it waits for more.
 func eachLine(in io.Reader, out io.Writer, answer func(line []byte) evaluation) error {
-	reader, writer := bufio.NewReaderSize(in, maxInputLine+1), bufio.NewWriter(out)
+	reader := bufio.NewReaderSize(in, maxInputLine+1)
+	writer := bufio.NewWriter(out)
 	encoder := json.NewEncoder(writer)
 	encoder.SetEscapeHTML(false)
 	for {

@@ -34,7 +34,8 @@ func explainCommand(load RegistryLoader) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			question.URL, question.Method = args[0], strings.ToUpper(question.Method)
+			question.URL = args[0]
+			question.Method = strings.ToUpper(question.Method)
 			explanation := explain.Explain(judge, crawlers, question)
 			return format.print(cmd, explanation, func(w io.Writer) { printExplanation(w, &explanation) })
 		},

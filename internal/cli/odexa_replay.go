@@ -79,7 +79,8 @@ func (f *replayFlags) run(cmd *cobra.Command, logs []string) error {
 }
 
 func replayLog(cmd *cobra.Command, r *replay.Replay, name string) error {
-	log, size := cmd.InOrStdin(), int64(0)
+	log := cmd.InOrStdin()
+	var size int64
 	if name == "-" {
 		name = "standard input"
 	} else {
@@ -113,7 +114,8 @@ type readProgress struct {
 
 func (p *readProgress) Read(b []byte) (int, error) {
 	n, err := p.log.Read(b)
-	if p.read += int64(n); time.Since(p.shown) >= 100*time.Millisecond {
+	p.read += int64(n)
+	if time.Since(p.shown) >= 100*time.Millisecond {
 		p.shown = time.Now()
 		fmt.Fprintf(p.terminal, "%s%s: %s", eraseLine, inert(p.name), humanize.IBytes(uint64(p.read)))
 		if p.size > 0 {
@@ -156,7 +158,8 @@ func printSearchLoss(w io.Writer, agents []*replay.Agent) {
 	var requests, refused int
 	for _, a := range agents {
 		if a.Use == registry.Search {
-			requests, refused = requests+a.Requests, refused+a.Requests-a.Forwarded
+			requests += a.Requests
+			refused += a.Requests - a.Forwarded
 		}
 	}
 	if refused > 0 {

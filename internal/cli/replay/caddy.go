@@ -2,192 +2,119 @@ package replay
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"net/http"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 )
 
+// accessLogger starts the name of each of Caddy's access logs.
+const accessLogger = "http.log.access"
+
 var (
 	errJSON      = errors.New("it is cut short, or is not one JSON object")
 	errNoHeaders = errors.New("its request has no method, uri or headers; the log must not filter them out")
-	accessLogger = []byte("http.log.access")
 )
 
+// judgedHeaders are the request headers that a verdict can depend on.
+var judgedHeaders = []string{"User-Agent", identity.UseHeader, "Signature-Agent", "Signature-Input", "Upgrade", ":protocol"}
+
+// lenient accepts what a log's writer may have let through from a client.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// caddyEntry is the part of an entry in Caddy's JSON log that a verdict depends on.
+type caddyEntry struct {
+	entry
+	logger     string
+	hasRequest bool
+}
+
 // parseCaddy reads a line of Caddy's JSON log.
-func (e *entry) parseCaddy(line []byte) error {
-	s := scanner{data: line}
-	var isRequest, isOther, hasHeaders bool
-	for s.open(); s.next(); {
-		switch string(s.name) {
-		case "logger": // an error's entry repeats its request
-			isOther = !bytes.HasPrefix(s.text(), accessLogger)
-		case "request":
-			isRequest, hasHeaders = true, e.readRequest(&s)
-		default:
-			s.skip()
-		}
-	}
+func parseCaddy(line []byte) (entry, error) {
+	var e caddyEntry
+	err := json.Unmarshal(line, &e, lenient)
+	// An error's entry repeats a request that the access log has too.
+	isOtherLog := e.logger != "" && !strings.HasPrefix(e.logger, accessLogger)
 	switch {
-	case s.failed || s.at != len(line):
-		return errJSON
-	case isOther || !isRequest:
-		return errNoRequest
-	case len(e.method) == 0 || len(e.target) == 0 || !hasHeaders:
-		return errNoHeaders
+	case err != nil:
+		return entry{}, errJSON
+	case isOtherLog || !e.hasRequest:
+		return entry{}, errNoRequest
+	case e.method == "" || e.target == "" || e.header == nil:
+		return entry{}, errNoHeaders
 	}
-	return nil
+	return e.entry, nil
 }
 
-func (e *entry) readRequest(s *scanner) (hasHeaders bool) {
-	for s.open(); s.next(); {
-		switch string(s.name) {
+// UnmarshalJSONFrom picks out the few members that matter. Struct tags would do
+// the same, but a log then takes about a third longer to read.
+func (e *caddyEntry) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	return eachMember(d, func(name []byte) error {
+		switch string(name) {
+		case "logger":
+			return json.UnmarshalDecode(d, &e.logger)
+		case "request":
+			e.hasRequest = true
+			return e.readRequest(d)
+		}
+		return skipValue(d)
+	})
+}
+
+func (e *entry) readRequest(d *jsontext.Decoder) error {
+	return eachMember(d, func(name []byte) error {
+		switch string(name) {
 		case "method":
-			e.method = s.text()
+			return json.UnmarshalDecode(d, &e.method)
 		case "host":
-			e.host = s.text()
+			return json.UnmarshalDecode(d, &e.host)
 		case "uri":
-			e.target = s.text()
+			return json.UnmarshalDecode(d, &e.target)
 		case "headers":
-			e.readHeaders(s)
-			hasHeaders = true
-		default:
-			s.skip()
+			return e.readHeaders(d)
 		}
-	}
-	return hasHeaders
+		return skipValue(d)
+	})
 }
 
-// judgedHeaders are the request headers that a verdict can turn on.
-var judgedHeaders = []string{"User-Agent", identity.UseHeader, "Signature-Agent", "Signature-Input", "Upgrade"}
-
-func (e *entry) readHeaders(s *scanner) {
-	for s.open(); s.next(); {
-		name := ""
+func (e *entry) readHeaders(d *jsontext.Decoder) error {
+	e.header = http.Header{}
+	return eachMember(d, func(name []byte) error {
 		for _, judged := range judgedHeaders {
-			if len(s.name) == len(judged) && bytes.EqualFold(s.name, []byte(judged)) {
-				name = judged
+			if len(name) == len(judged) && bytes.EqualFold(name, []byte(judged)) {
+				var lines []string
+				err := json.UnmarshalDecode(d, &lines)
+				e.header[judged] = append(e.header[judged], lines...)
+				return err
 			}
 		}
-		if name == "" {
-			s.skip()
-			continue
-		}
-		for s.expect('['); s.more(']'); {
-			value := s.text()
-			if name == "User-Agent" && e.userAgent == nil {
-				e.userAgent = value
-				continue
-			}
-			if e.header == nil {
-				e.header = http.Header{}
-			}
-			e.header[name] = append(e.header[name], string(value))
-		}
+		return skipValue(d)
+	})
+}
+
+// eachMember steps through an object, and calls read to consume each member's value.
+func eachMember(d *jsontext.Decoder, read func(name []byte) error) error {
+	if start, err := d.ReadToken(); err != nil || start.Kind() != '{' {
+		return errJSON
 	}
-}
-
-// scanner steps through JSON, and checks of what it skips only that quotes and
-// brackets are closed. A validating decoder takes several times as long over a
-// line, nearly all of which is of no interest.
-type scanner struct {
-	data   []byte
-	at     int
-	name   []byte // of the current member
-	failed bool
-}
-
-// peek returns the next byte that is not white space, or 0.
-func (s *scanner) peek() byte {
-	for ; s.at < len(s.data); s.at++ {
-		if b := s.data[s.at]; b > ' ' {
-			return b
+	for d.PeekKind() != '}' {
+		quoted, err := d.ReadValue()
+		if err != nil {
+			return err
+		}
+		if err := read(quoted[1 : len(quoted)-1]); err != nil {
+			return err
 		}
 	}
-	return 0
+	_, err := d.ReadToken()
+	return err
 }
 
-func (s *scanner) fail() { s.failed, s.at = true, len(s.data) }
-
-func (s *scanner) expect(b byte) {
-	if s.peek() == b {
-		s.at++
-	} else {
-		s.fail()
-	}
-}
-
-func (s *scanner) open() { s.expect('{') }
-
-// more reports whether an element comes before the closing bracket.
-func (s *scanner) more(closing byte) bool {
-	switch s.peek() {
-	case closing:
-		s.at++
-		return false
-	case ',':
-		s.at++
-	case 0:
-		s.fail()
-	}
-	return !s.failed
-}
-
-// next moves to the value of an object's next member.
-func (s *scanner) next() bool {
-	if !s.more('}') {
-		return false
-	}
-	s.name = s.quoted()
-	s.expect(':')
-	return !s.failed
-}
-
-// quoted returns a string's content as it is written.
-func (s *scanner) quoted() []byte {
-	s.expect('"')
-	start, end := s.at, closingQuote(s.data, s.at)
-	if end < 0 {
-		s.fail()
-		return nil
-	}
-	s.at = end + 1
-	return s.data[start:end]
-}
-
-func (s *scanner) text() []byte {
-	raw := s.quoted()
-	if bytes.IndexByte(raw, '\\') < 0 {
-		return raw
-	}
-	var text string
-	if json.Unmarshal(s.data[s.at-len(raw)-2:s.at], &text) != nil {
-		s.fail()
-	}
-	return []byte(text)
-}
-
-// skip moves to the comma or bracket that ends a value.
-func (s *scanner) skip() {
-	for i, depth := s.at, 0; i < len(s.data); i++ {
-		switch b := s.data[i]; b {
-		case '"':
-			if i = closingQuote(s.data, i+1); i < 0 {
-				s.fail()
-				return
-			}
-		case '{', '[':
-			depth++
-		case '}', ']', ',':
-			if depth == 0 {
-				s.at = i
-				return
-			}
-			if b != ',' {
-				depth--
-			}
-		}
-	}
-	s.fail()
+func skipValue(d *jsontext.Decoder) error {
+	_, err := d.ReadValue()
+	return err
 }

@@ -3,14 +3,18 @@ package replay
 import (
 	"bytes"
 	"errors"
+	"net/http"
 	"strconv"
+	"strings"
 )
 
-// entry is a logged request. Its slices are valid until the next line is read.
+// entry is a logged request.
 type entry struct {
-	method, host, target, userAgent []byte
-	// header holds the other request headers that bear on a verdict.
-	header map[string][]string
+	method, target string
+	// host is empty if the log's format has none.
+	host string
+	// header holds the request headers that bear on a verdict.
+	header http.Header
 }
 
 var (
@@ -21,94 +25,88 @@ var (
 	errUTF16       = errors.New("it has NUL bytes, as UTF-16 does; save the log as UTF-8")
 )
 
-// parse reads a line of either format.
-func (e *entry) parse(line []byte) (err error) {
-	*e = entry{}
+// parseEntry reads a line, which must not be empty, in any of the formats.
+func parseEntry(line []byte) (entry, error) {
 	if line[0] == '{' {
-		err = e.parseCaddy(line)
-	} else if err = e.parseCombined(line); err != nil {
-		// Caddy's console format has the same object as its last column.
-		if columns, object, found := bytes.Cut(line, []byte("\t{")); found && !bytes.Contains(columns, accessLogger) {
-			err = errNoRequest
-		} else if found {
-			err = e.parseCaddy(line[len(line)-len(object)-1:])
-		}
+		return parseCaddy(line)
 	}
-	if err != nil && bytes.IndexByte(line, 0) >= 0 {
-		return errUTF16
+	e, err := parseCombined(string(line))
+	if err == nil {
+		return e, nil
 	}
-	return err
+	// Caddy's console format has the JSON object as its last column.
+	columns, _, isConsole := bytes.Cut(line, []byte("\t{"))
+	switch {
+	case !isConsole:
+		return entry{}, err
+	case !bytes.Contains(columns, []byte(accessLogger)):
+		return entry{}, errNoRequest
+	}
+	return parseCaddy(line[len(columns):])
 }
 
 // parseCombined reads the format of Apache and nginx, with or without a virtual host in front:
 //
 //	[host] address ident user [time] "request" status size "referer" "user-agent" …
-func (e *entry) parseCombined(line []byte) error {
-	start := bytes.Index(line, []byte(`] "`))
-	front, _, found := bytes.Cut(line[:max(start, 0)], []byte(" ["))
+func parseCombined(line string) (entry, error) {
+	endOfTime := strings.Index(line, `] "`)
+	front, _, found := strings.Cut(line[:max(endOfTime, 0)], " [")
 	if !found {
-		return errFormat
+		return entry{}, errFormat
 	}
-	if fields := bytes.Count(front, []byte(" ")) + 1; fields == 4 {
-		// A user's name may have a space too, but then the second field is the ident.
-		if host, rest, _ := bytes.Cut(front, []byte(" ")); !bytes.HasPrefix(rest, []byte("-")) {
-			e.host = host
-		}
+	request, rest, found := nextQuoted(line[endOfTime:])
+	if !found {
+		return entry{}, errFormat
 	}
-	request, rest, ok := nextQuoted(line[start:])
-	if !ok {
-		return errFormat
+	if !strings.Contains(rest, `"`) {
+		return entry{}, errNoUserAgent
 	}
-	if bytes.IndexByte(rest, '"') < 0 {
-		return errNoUserAgent
+	_, rest, _ = nextQuoted(rest) // the referer
+	userAgent, _, found := nextQuoted(rest)
+	if !found {
+		return entry{}, errFormat
 	}
-	_, rest, _ = nextQuoted(rest)
-	if e.userAgent, _, ok = nextQuoted(rest); !ok {
-		return errFormat
-	}
-	e.method, request, _ = bytes.Cut(request, []byte(" "))
-	version := bytes.LastIndex(request, []byte(" HTTP/"))
+	method, request, _ := strings.Cut(request, " ")
+	version := strings.LastIndex(request, " HTTP/")
 	if version <= 0 {
-		return errNoRequest // a timeout, or TLS sent to a plain port
+		return entry{}, errNoRequest // The client timed out, or sent TLS to a plain port.
 	}
-	e.target, e.userAgent = unescapeField(request[:version]), unescapeField(e.userAgent)
-	return nil
+	header := http.Header{"User-Agent": {unescapeField(userAgent)}}
+	return entry{method: method, host: virtualHost(front), target: unescapeField(request[:version]), header: header}, nil
+}
+
+// virtualHost returns the host among the fields before a line's time, if there is one.
+func virtualHost(front string) string {
+	first, rest, _ := strings.Cut(front, " ")
+	// A space in the user's name makes four fields too, but then the second is the ident, "-".
+	if strings.Count(front, " ") == 3 && !strings.HasPrefix(rest, "-") {
+		return first
+	}
+	return ""
 }
 
 // nextQuoted returns the content of the next quoted field, and what follows it.
-func nextQuoted(s []byte) (field, rest []byte, ok bool) {
-	start := bytes.IndexByte(s, '"') + 1
-	end := closingQuote(s, start)
-	if start == 0 || end < 0 {
-		return nil, nil, false
-	}
-	return s[start:end], s[end+1:], true
-}
-
-// closingQuote finds the first quote from an offset on that no backslash escapes, or returns -1.
-func closingQuote(s []byte, from int) int {
-	for i := from; ; i++ {
-		n := bytes.IndexByte(s[i:], '"')
-		if n < 0 {
-			return -1
-		}
-		i += n
-		escapes := 0
-		for i-escapes > from && s[i-escapes-1] == '\\' {
-			escapes++
-		}
-		if escapes%2 == 0 {
-			return i
+func nextQuoted(s string) (field, rest string, found bool) {
+	_, s, _ = strings.Cut(s, `"`)
+	for i := 0; i < len(s); i++ {
+		switch s[i] {
+		case '\\':
+			i++
+		case '"':
+			return s[:i], s[i+1:], true
 		}
 	}
+	return "", "", false
 }
 
 // unescapeField undoes \" and \xHH, which are also Go's escapes.
-func unescapeField(field []byte) []byte {
-	if bytes.IndexByte(field, '\\') >= 0 {
-		if text, err := strconv.Unquote(`"` + string(field) + `"`); err == nil {
-			return []byte(text)
-		}
+func unescapeField(field string) string {
+	if !strings.Contains(field, `\`) {
+		return field
 	}
-	return field
+	text, err := strconv.Unquote(`"` + field + `"`)
+	if err != nil {
+		return field
+	}
+	return text
 }

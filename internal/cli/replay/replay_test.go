@@ -123,7 +123,7 @@ func TestCutGzipIsAnError(t *testing.T) {
 func TestGroupsAreBounded(t *testing.T) {
 	r := New(judge, registry.Builtin(), "")
 	for n := range maxGroups + 1 {
-		if err := r.line([]byte(combined("GET", fmt.Sprintf("/%d/a", n), fmt.Sprint("GPTBot/", n)))); err != nil {
+		if err := r.judgeLine([]byte(combined("GET", fmt.Sprintf("/%d/a", n), fmt.Sprint("GPTBot/", n)))); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -133,21 +133,15 @@ func TestGroupsAreBounded(t *testing.T) {
 	}
 }
 
-func TestRememberedClientsAreBounded(t *testing.T) {
-	r := New(judge, registry.Builtin(), "")
-	after := func(userAgent string) int {
-		if !r.client(&entry{userAgent: []byte(userAgent)}).Agent {
-			t.Fatalf("%s was taken for a visitor", userAgent)
-		}
-		return len(r.clients)
+func TestOrdinaryURLsThatAreRejectedAreCounted(t *testing.T) {
+	strict := *judge
+	strict.Gate = &gate.Gate{UnsupportedURLs: gate.URLsRefuse}
+	r := New(&strict, registry.Builtin(), "")
+	if err := r.Read("log", strings.NewReader(combined("GET", "/a%20b", "Googlebot")+combined("GET", "/a%2Fb", "Googlebot"))); err != nil {
+		t.Fatal(err)
 	}
-	if longest := fmt.Sprintf("%-512s", "GPTBot"); after(longest+" ") != 0 || after(longest) != 1 {
-		t.Error("512 bytes is not the longest User-Agent that is remembered")
-	}
-	for n := 2; n <= 4097; n++ {
-		if got := after(fmt.Sprint("GPTBot/", n)); got != (n-1)%4096+1 {
-			t.Fatalf("%d of %d clients are remembered", got, n)
-		}
+	if got := r.Report(); got.Agents[0].RejectedURLs != 2 || got.OrdinaryRejected != 1 {
+		t.Errorf("got %+v", got)
 	}
 }
 
@@ -176,14 +170,14 @@ func FuzzLine(f *testing.F) {
 	f.Add(caddy("GET", "/a", "GPTBot"), `a"\`)
 	f.Add("h:1 "+combined("GET", "/a", "GPTBot"), `"}],"uri":"/`)
 	f.Fuzz(func(t *testing.T, line, text string) {
-		_ = New(judge, registry.Builtin(), anyHost).line([]byte(line))
+		_ = New(judge, registry.Builtin(), anyHost).judgeLine([]byte(line))
 		text = "/" + strings.ToValidUTF8(text, "")
 		written, _ := json.Marshal(map[string]any{"a": []any{text, map[string]string{text: text}},
 			"request": map[string]any{"method": "GET", "uri": text, "headers": map[string][]string{"Referer": {text}, "User-Agent": {text}}}})
 		for _, line := range []string{string(written), combined("GET", text, text)} {
-			var e entry
-			if err := e.parse([]byte(strings.TrimSpace(line))); err != nil || string(e.target) != text || string(e.userAgent) != text {
-				t.Errorf("%s: got %q, %q, %v", line, e.target, e.userAgent, err)
+			e, err := parseEntry([]byte(strings.TrimSpace(line)))
+			if err != nil || e.target != text || e.header.Get("User-Agent") != text {
+				t.Errorf("%s: got %+v, %v", line, e, err)
 			}
 		}
 	})

@@ -76,6 +76,7 @@ type Cause struct {
 	Reason    string       `json:"reason,omitempty"`
 }
 
+// tally is a Report whose lists are still maps.
 type tally struct {
 	Report
 	agents             map[string]*Agent
@@ -89,21 +90,24 @@ func newTally() tally {
 }
 
 func (t *tally) malformed(name string, line int, fault error) {
-	if t.Malformed++; t.Malformed == 1 {
+	t.Malformed++
+	if t.Malformed == 1 {
 		t.FirstMalformed = fmt.Sprintf("%s, line %d: %v", name, line, fault)
 	}
 }
 
-func (t *tally) otherHost(host []byte) {
-	if t.OtherHosts++; t.OtherHosts == 1 {
-		t.FirstOtherHost = clip(string(host))
+func (t *tally) otherHost(host string) {
+	t.OtherHosts++
+	if t.OtherHosts == 1 {
+		t.FirstOtherHost = clip(host)
 	}
 }
 
 // add counts an agent's request.
 func (t *tally) add(client *identity.Client, raw string, v *gate.Verdict) {
 	agent := t.agent(cmp.Or(client.Name, unnamed))
-	if agent.Requests++; client.Crawler != nil && agent.Name != others {
+	agent.Requests++
+	if client.Crawler != nil && agent.Name != others {
 		agent.Use = client.Crawler.Use
 	}
 	switch {
@@ -121,7 +125,8 @@ func (t *tally) add(client *identity.Client, raw string, v *gate.Verdict) {
 }
 
 func (t *tally) agent(name string) *Agent {
-	if name = clip(name); t.agents[name] == nil && len(t.agents) >= maxAgents {
+	name = clip(name)
+	if t.agents[name] == nil && len(t.agents) >= maxAgents {
 		name = others
 	}
 	agent := t.agents[name]
@@ -135,21 +140,26 @@ func (t *tally) agent(name string) *Agent {
 func (all groups) add(cause Cause, target string) {
 	group := all[cause]
 	if group == nil && len(all) >= maxGroups {
-		cause.Directory, cause.Reason = others, ""
+		cause.Directory = others
+		cause.Reason = ""
 		group = all[cause]
 	}
 	if group == nil {
-		cause.Directory, cause.Reason = strings.Clone(cause.Directory), strings.Clone(cause.Reason)
+		// Copies let go of the long line that these were cut from.
+		cause.Directory = strings.Clone(cause.Directory)
+		cause.Reason = strings.Clone(cause.Reason)
 		group = &Group{Cause: cause}
 		all[cause] = group
 	}
-	if group.Requests++; len(group.Examples) < maxExamples && !slices.Contains(group.Examples, clip(target)) {
+	group.Requests++
+	if len(group.Examples) < maxExamples && !slices.Contains(group.Examples, clip(target)) {
 		group.Examples = append(group.Examples, strings.Clone(clip(target)))
 	}
 }
 
 func clip(text string) string { return text[:min(len(text), maxText)] }
 
+// topDirectory returns "/a/" for "/a/b/c", and "/" for "/a".
 func topDirectory(target string) string {
 	if end := strings.IndexAny(target[1:], "/?") + 1; end > 0 && target[end] == '/' {
 		return clip(target[:end+1])
@@ -169,7 +179,8 @@ func (all groups) sorted() []*Group {
 // Report returns the tally of the logs read so far.
 func (r *Replay) Report() Report {
 	report := r.tally.Report
-	report.Refusals, report.RejectedURLs = r.tally.refusals.sorted(), r.tally.rejected.sorted()
+	report.Refusals = r.tally.refusals.sorted()
+	report.RejectedURLs = r.tally.rejected.sorted()
 	report.Agents = slices.AppendSeq([]*Agent{}, maps.Values(r.tally.agents))
 	slices.SortFunc(report.Agents, func(a, b *Agent) int { return cmp.Or(b.Requests-a.Requests, cmp.Compare(a.Name, b.Name)) })
 	return report
