@@ -17,7 +17,7 @@ var conditionRow = regexp.MustCompile("(?m)^\\| `(.*?)` \\| (true|false|fails|re
 
 func conditionRule(id, condition string) string {
 	rule := oarRule(id, "model.tool_result", "allow", "on_error: fail_open", fmt.Sprintf("when: %q", condition))
-	return strings.Replace(rule, "profiles: [", "profiles: [moderation, ", 1)
+	return strings.NewReplacer("profiles: [", "profiles: [moderation, ", "facts: [", "facts: [gateway.method, ").Replace(rule)
 }
 
 func TestConditionsInTheManualGiveTheirResults(t *testing.T) {

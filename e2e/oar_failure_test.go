@@ -207,3 +207,14 @@ func TestOARLogsNoTransformOfABodyThatFailedOpen(t *testing.T) {
 		t.Errorf("the log has %+v", log)
 	}
 }
+
+func TestOAROpenPathsAreServedWhenTheyCannotBeInspected(t *testing.T) {
+	long := robotsFile + strings.Repeat("Disallow: /a\n", 200)
+	g := inspecting(t, "", "oar builtin:secrets {\nmax_body 1KiB\n}", func(w http.ResponseWriter, r *http.Request) {
+		serveStatic(w, r, "text/plain", long)
+	})
+	c := g.Client(testkit.HTTP1)
+	wantFailure(t, "another file", c.Get(testkit.GPTBot, "/notes.txt"), 502, "too_large")
+	wantBody(t, "robots.txt", c.Get(testkit.GPTBot, "/robots.txt"), 200, long)
+	wantBody(t, "a range of robots.txt", c.Get(testkit.GPTBot, "/robots.txt", "Range: bytes=0-9"), 206, long[:10])
+}

@@ -36,6 +36,16 @@ func TestCleanPath(t *testing.T) {
 	}
 }
 
+func TestURLArgumentHasOneSpelling(t *testing.T) {
+	for target, want := range map[string]string{"/a(b)/%7Ec": "/a(b)/~c", "/a(b)/c%20d?e=|": "/a(b)/c%20d?e=|", "/a/../Ender%27s": "/Ender's"} {
+		r := httptest.NewRequest(http.MethodGet, target, nil)
+		in := &Inspection{ex: &exchange.Exchange{Origin: "https://a.example", Secure: true, Target: target, URL: r.URL}}
+		if got := in.url(); got != "https://a.example"+want {
+			t.Errorf("%s: got %s", target, got)
+		}
+	}
+}
+
 func TestSessions(t *testing.T) {
 	session := func(address string, proof identity.Proof) string {
 		ex := &exchange.Exchange{Addr: netip.MustParseAddr(address), Client: identity.Client{Name: "GPTBot", Proof: proof}}
@@ -73,8 +83,8 @@ func (c *counting) Detect(context.Context, *detect.Content) (detect.Findings, er
 	return detect.Findings{Spans: []detect.Span{{Range: detect.Range{Start: start, End: start + 1}, Type: "byte"}}}, nil
 }
 
-// begin starts the inspection of an agent's GET under a built-in pack, with a detector in place of `secrets`.
-func begin(t *testing.T, secrets detect.Detector) func() *Inspection {
+// begin returns a function that starts an inspection under a built-in pack, with a detector in place of `secrets`.
+func begin(t testing.TB, secrets detect.Detector) func() *Inspection {
 	t.Helper()
 	host, err := NewHost("", map[string]detect.Detector{"secrets": secrets})
 	if err != nil {
@@ -236,4 +246,23 @@ func FuzzCleanPath(f *testing.F) {
 			t.Errorf("%q became %q, and then %q", path, cleaned, again)
 		}
 	})
+}
+
+// BenchmarkPage inspects a 100 KiB page that holds one credential.
+func BenchmarkPage(b *testing.B) {
+	d, _ := secrets.New(secrets.Options{})
+	next := begin(b, d)
+	page := []byte("<p>00000000 " + fake.GitHubToken() + strings.Repeat("<p>Some <b>words</b> of an ordinary page, and a few more.\n", 1760))
+	for _, name := range []string{"seen", "new"} {
+		b.Run(name, func(b *testing.B) {
+			for n := 0; b.Loop(); n++ {
+				if name == "new" {
+					copy(page[len("<p>"):], fmt.Sprintf("%08d", n))
+				}
+				if !next().Respond(Head{Status: 200}, Content{Type: media.Type{Format: media.HTML}, Data: page}).Changed {
+					b.Fatal("nothing was redacted")
+				}
+			}
+		})
+	}
 }

@@ -50,7 +50,8 @@ func (in *Inspection) hostName() string {
 	return strings.ToLower(strings.TrimSuffix(authority.Hostname(), "."))
 }
 
-// url returns the URL asked for, in its canonical spelling if it has one.
+// url returns the URL asked for, in its canonical spelling if it has one. Any
+// other is escaped in the same way, so that one prefix matches both.
 func (in *Inspection) url() string {
 	origin := in.ex.Origin
 	if !in.ex.Secure {
@@ -59,8 +60,11 @@ func (in *Inspection) url() string {
 	if canonical, err := odexa.ParseTarget(in.ex.Origin, in.ex.Target); err == nil {
 		return origin + canonical.Path + canonical.Query
 	}
-	cleaned := url.URL{Path: resolveDots(in.ex.URL.Path), RawQuery: in.ex.URL.RawQuery}
-	return strings.ToValidUTF8(origin+cleaned.RequestURI(), "\uFFFD")
+	target := odexa.EscapePath(resolveDots(in.ex.URL.Path))
+	if in.ex.URL.RawQuery != "" {
+		target += "?" + in.ex.URL.RawQuery
+	}
+	return strings.ToValidUTF8(origin+target, "\uFFFD")
 }
 
 func (in *Inspection) arguments() map[string]any {
