@@ -20,7 +20,8 @@ type Licensing struct {
 	Grants string `json:"grants,omitempty"`
 
 	// A file of revoked grant ids, tokens and "sub:" subjects, one to a line. It
-	// is read again when it changes.
+	// is read again when it changes. Emptying it changes nothing: to clear the
+	// list, leave a comment line.
 	Revoked string `json:"revoked,omitempty"`
 
 	// The publisher's own RFC 7662 service, asked about other bearer tokens.
@@ -96,12 +97,28 @@ func (l *Licensing) provisionTokens(app *App, guard *site.Guard) error {
 	guard.Tokens = tokens
 	var keysErr, revokedErr, serviceErr error
 	tokens.Keys, keysErr = watch.AddFile(&app.watcher, "grant keys", l.Grants, jwk.ParseSet)
-	tokens.Revoked, revokedErr = watch.AddFile(&app.watcher, "revocations", l.Revoked, grant.ParseRevocations)
+	if l.Revoked != "" {
+		tokens.Revoked, revokedErr = l.watchRevocations(app)
+	}
 	if l.Introspect != nil {
 		tokens.Prefix = l.Introspect.TokenPrefix
 		tokens.Service, serviceErr = l.Introspect.open()
 	}
 	return errors.Join(keysErr, revokedErr, serviceErr)
+}
+
+func (l *Licensing) watchRevocations(app *App) (func() *grant.Revocations, error) {
+	file, err := grant.OpenRevocationFile(app.ctx, grant.RevocationOptions{
+		Path:         l.Revoked,
+		BackupDir:    localDir("revocations"),
+		OpaqueTokens: l.Introspect != nil,
+		Logger:       app.logger,
+	})
+	if err != nil {
+		return nil, err
+	}
+	app.watcher.Add("revocations", file.Poll)
+	return file.Get, nil
 }
 
 func (i *Introspection) open() (*grant.Introspector, error) {

@@ -1,9 +1,11 @@
 // Package watch keeps a value built from files up to date, and keeps the last
-// good one through a broken edit. It starts no goroutine: its owner polls.
+// good one through a broken edit. A Value does nothing until it is polled, which
+// a Group does in the background.
 package watch
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -39,30 +41,36 @@ type Value[T any] struct {
 	current atomic.Pointer[T]
 
 	polls   int
-	stats   []os.FileInfo
-	applied reading // the last one built, or refused
+	stats   []os.FileInfo // of the files in last
 	last    reading
+	applied reading // the last reading that was built or refused
+	built   []File  // what current was built from
 }
 
 // reading is the outcome of one attempt to read all the files.
 type reading struct {
 	files []File
-	err   error
+	// err says why the files could not be read.
+	err error
+	// recalled says why some of the files hold their last good contents instead.
+	recalled error
 }
 
 func (r reading) equal(other reading) bool {
-	return fmt.Sprint(r.err) == fmt.Sprint(other.err) && slices.EqualFunc(r.files, other.files, func(a, b File) bool {
-		return a.Path == b.Path && bytes.Equal(a.Data, b.Data)
-	})
+	sameFile := func(a, b File) bool { return a.Path == b.Path && bytes.Equal(a.Data, b.Data) }
+	return fmt.Sprint(r.err, r.recalled) == fmt.Sprint(other.err, other.recalled) && slices.EqualFunc(r.files, other.files, sameFile)
 }
 
-// New builds a value from the listed files, each of at most maxSize bytes.
+// New builds a value from the listed files, each of at most maxSize bytes. If this
+// process has watched one of them before and it is now blank or missing, its last
+// good contents are used, and the first Poll reports that.
 func New[T any](list func() ([]string, error), maxSize int64, build func([]File) (T, error)) (*Value[T], error) {
 	v := &Value[T]{list: list, maxSize: maxSize, build: build}
 	v.last = v.read()
 	if err := v.apply(); err != nil {
 		return nil, err
 	}
+	v.applied.recalled = nil // This makes the next reading differ, so Poll reports it.
 	return v, nil
 }
 
@@ -78,29 +86,35 @@ func (v *Value[T]) Poll() (changed bool, err error) {
 		return false, nil
 	}
 	previous := v.last
-	switch v.last = v.read(); {
-	case v.last.equal(v.applied):
-		v.last = v.applied // hold one copy
-		return false, nil
-	case !v.last.equal(previous):
+	v.last = v.read()
+	if v.last.equal(v.applied) {
+		v.last = v.applied // Keep one copy of the contents, not two.
 		return false, nil
 	}
-	err = v.apply()
+	if !v.last.equal(previous) {
+		return false, nil
+	}
+	err = errors.Join(v.apply(), v.last.recalled)
 	return err == nil, err
 }
 
+// apply builds the value from the last reading.
 func (v *Value[T]) apply() error {
 	v.applied = v.last
 	if v.last.err != nil {
 		return v.last.err
 	}
 	value, err := v.build(v.last.files)
-	if err == nil {
-		v.current.Store(&value)
+	if err != nil {
+		return err
 	}
-	return err
+	v.current.Store(&value)
+	rememberAll(v.last.files, v.built)
+	v.built = v.last.files
+	return nil
 }
 
+// looksUnchanged reports whether the files' sizes and times are as they were last read.
 func (v *Value[T]) looksUnchanged() bool {
 	paths, err := v.list()
 	return err == nil && v.last.err == nil && slices.EqualFunc(paths, v.stats, func(path string, old os.FileInfo) bool {
@@ -116,21 +130,26 @@ func (v *Value[T]) read() reading {
 		return reading{err: err}
 	}
 	v.stats = v.stats[:0]
-	files, total := make([]File, len(paths)), 0
-	for i, path := range paths {
-		stat, err := os.Stat(path)
-		if err != nil {
+	var r reading
+	total := 0
+	for _, path := range paths {
+		if stat, err := os.Stat(path); err == nil {
+			v.stats = append(v.stats, stat)
+		}
+		file, err := Read(path, v.maxSize)
+		if data, why := recall(path, file.Data, err); why != nil {
+			file = File{Path: path, Data: data}
+			r.recalled = errors.Join(r.recalled, why)
+		} else if err != nil {
 			return reading{err: err}
 		}
-		v.stats = append(v.stats, stat)
-		if files[i], err = Read(path, v.maxSize); err != nil {
-			return reading{err: err}
-		}
-		if total += len(files[i].Data); total > maxTotal {
+		total += len(file.Data)
+		if total > maxTotal {
 			return reading{err: fmt.Errorf("%s: with the files before it, this makes more than %d bytes", path, maxTotal)}
 		}
+		r.files = append(r.files, file)
 	}
-	return reading{files: files}
+	return r
 }
 
 // Read reads a file of at most maxSize bytes. Its error names the file.
@@ -144,5 +163,5 @@ func Read(path string, maxSize int64) (File, error) {
 	if err == nil && int64(len(data)) > maxSize {
 		err = fmt.Errorf("%s: the file is larger than %d bytes", path, maxSize)
 	}
-	return File{path, data}, err
+	return File{Path: path, Data: data}, err
 }

@@ -23,7 +23,7 @@ var (
 
 func invalid(reason string) error { return fmt.Errorf("%w: %s", ErrInvalid, reason) }
 
-// AnyResource stands for every resource in Agreement.Resources. No id can be it.
+// AnyResource stands for every resource in Agreement.Resources. It is not a valid resource id.
 const AnyResource = "*"
 
 // Agreement is what a licensee may do. One that Verify returned is shared
@@ -41,9 +41,9 @@ type Agreement struct {
 
 // Covers reports whether the agreement satisfies d, which it can only when the
 // outcome is require_agreement (Odexa §4). It must hold every tuple that needs
-// an agreement, on every resource that asks for one at this URL. So where
-// /premium/ lies within /, and both ask, an agreement for / does not open
-// /premium/, while one for /premium/ opens that and no more.
+// an agreement, on every resource that requires one at this URL. Suppose that
+// both / and /premium/ require one. An agreement for / then does not open
+// /premium/, and an agreement for /premium/ opens that directory alone.
 func (a *Agreement) Covers(d odexa.Decision, now time.Time) bool {
 	if d.Outcome != odexa.RequireAgreement || a.expired(now) {
 		return false
@@ -60,6 +60,7 @@ func (a *Agreement) expired(now time.Time) bool {
 	return !a.Expires.IsZero() && !now.Before(a.Expires)
 }
 
+// satisfies reports whether the agreement covers what one rule requires of d.
 func (a *Agreement) satisfies(rule *odexa.Rule, d odexa.Decision) bool {
 	if rule.Actions&d.Operation.Actions&^a.Actions != 0 || rule.Purposes&d.Operation.Purposes&^a.Purposes != 0 {
 		return false
@@ -76,6 +77,7 @@ func (a *Agreement) names(r *odexa.Resource) bool {
 	return slices.Contains(a.Resources, r.ID) || slices.Contains(a.Resources, AnyResource)
 }
 
+// namesPartOf reports whether the agreement names one of d's resources that lies within outer.
 func (a *Agreement) namesPartOf(outer *odexa.Resource, d odexa.Decision) bool {
 	for inner := range d.Resources() {
 		if a.names(inner) && within(inner, outer) {
@@ -107,12 +109,26 @@ var (
 	errOtherPolicy = invalid("it is for another policy")
 )
 
-// inForce checks what can change while an agreement is cached.
-func (a *Agreement) inForce(p *odexa.Policy, revoked *Revocations, now time.Time) error {
+// proven is the agreement that a token proves. It is cached, so inForce checks
+// on each request whatever can change.
+type proven struct {
+	Agreement
+	notBefore time.Time
+	// foldedID and foldedSubject are what to look for in a revocation list.
+	foldedID, foldedSubject string
+}
+
+func newProven(a Agreement, notBefore time.Time) proven {
+	return proven{Agreement: a, notBefore: notBefore, foldedID: fold(a.ID), foldedSubject: fold(a.Subject)}
+}
+
+func (a *proven) inForce(p *odexa.Policy, revoked *Revocations, now time.Time) error {
 	switch {
+	case now.Before(a.notBefore):
+		return errEarly
 	case a.expired(now):
 		return errExpired
-	case revoked.lists(a):
+	case revoked.lists(byID, a.foldedID) || revoked.lists(bySubject, a.foldedSubject):
 		return errRevoked
 	case a.Origin != p.Origin:
 		return errOtherOrigin

@@ -28,18 +28,21 @@ type response struct {
 
 // answer is what the service said of a token, or why it said nothing.
 type answer struct {
-	Agreement
-	origins   []string
-	notBefore time.Time
-	err       error
-	stale     time.Time
+	proven
+	origins []string
+	err     error
+	stale   time.Time // when the service must be asked again
 }
 
 func (r *response) answer() *answer {
-	a := &answer{origins: r.Audience, notBefore: r.NotBefore.Time(), Agreement: Agreement{
-		Subject: cmp.Or(r.Subject, r.ClientID, r.Username), ID: r.ID,
-		PolicyID: r.PolicyID, Resources: r.Resources, Expires: r.Expiry.Time(),
-	}}
+	agreement := Agreement{
+		Subject:   cmp.Or(r.Subject, r.ClientID, r.Username),
+		ID:        r.ID,
+		PolicyID:  r.PolicyID,
+		Resources: r.Resources,
+		Expires:   r.Expiry.Time(),
+	}
+	a := &answer{proven: newProven(agreement, r.NotBefore.Time()), origins: r.Audience}
 	if r.Origin != "" {
 		a.origins = []string{r.Origin}
 	}
@@ -55,11 +58,12 @@ func (r *response) answer() *answer {
 		r.Actions = append(r.Actions, strings.TrimPrefix(word, "action:"))
 		r.Purposes = append(r.Purposes, strings.TrimPrefix(word, "purpose:"))
 	}
-	a.Actions, a.Purposes = known(r.Actions, odexa.ParseActions), known(r.Purposes, odexa.ParsePurposes)
+	a.Actions = known(r.Actions, odexa.ParseActions)
+	a.Purposes = known(r.Purposes, odexa.ParsePurposes)
 	return a
 }
 
-// known skips words outside the vocabulary: a token may have other scopes.
+// known parses the words that are in the vocabulary. A token may have other scopes too.
 func known[Set ~uint8](words []string, parse func(...string) (Set, error)) (all Set) {
 	for _, word := range words {
 		if one, err := parse(word); err == nil {
@@ -69,15 +73,13 @@ func known[Set ~uint8](words []string, parse func(...string) (Set, error)) (all 
 	return all
 }
 
-// under binds the answer to p, where the service has not bound it elsewhere.
+// under returns the agreement that the answer proves under p. An answer that names
+// no origin or policy is taken to be for p's.
 func (a *answer) under(p *odexa.Policy, revoked *Revocations, now time.Time) (*Agreement, error) {
 	if a.err != nil {
 		return nil, a.err
 	}
-	if now.Before(a.notBefore) {
-		return nil, errEarly
-	}
-	bound := a.Agreement
+	bound := a.proven
 	bound.PolicyID = cmp.Or(a.PolicyID, p.ID)
 	if len(a.origins) == 0 || slices.Contains(a.origins, p.Origin) {
 		bound.Origin = p.Origin
@@ -85,5 +87,5 @@ func (a *answer) under(p *odexa.Policy, revoked *Revocations, now time.Time) (*A
 	if err := bound.inForce(p, revoked, now); err != nil {
 		return nil, err
 	}
-	return &bound, nil
+	return &bound.Agreement, nil
 }

@@ -169,18 +169,6 @@ func TestCachedGrantEndsAtOnce(t *testing.T) {
 	}
 }
 
-func TestRevocationErrors(t *testing.T) {
-	token, _ := issue(key)
-	for _, c := range [][2]string{
-		{"a\r\nb, c", "line 2: want one"}, {"Bearer " + token, "want one"}, {"sub:", "want a subject"}, {"sub:a#b", "want a subject"},
-		{token[:200], "cut short"}, {"\xff\xfea\x00", "UTF-8"},
-	} {
-		if _, err := ParseRevocations([]byte(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) || strings.Contains(err.Error(), token[:20]) {
-			t.Errorf("got %v, want %s", err, c[1])
-		}
-	}
-}
-
 func FuzzTokens(f *testing.F) {
 	token, _ := issue(otherKey)
 	f.Add(token)

@@ -20,12 +20,17 @@ import (
 )
 
 const (
-	// callTimeout bounds a call, with its wait for one of maxCalls places.
-	callTimeout, maxCalls = 3 * time.Second, 32
+	// maxCalls bounds the calls in flight.
+	maxCalls = 32
+	// callTimeout bounds a call, including its wait for a turn.
+	callTimeout = 3 * time.Second
 	// maxAnswerBytes bounds a response's decoded body.
 	maxAnswerBytes = 64 << 10
-	// How long each kind of answer is remembered. None outlasts "exp".
-	activeFor, inactiveFor, failureFor = 30 * time.Second, 5 * time.Second, time.Second
+
+	// These say how long each kind of answer is cached. None is cached past its "exp".
+	activeFor   = 30 * time.Second
+	inactiveFor = 5 * time.Second
+	failureFor  = time.Second
 )
 
 // Service names an introspection endpoint.
@@ -56,8 +61,8 @@ type Service struct {
 type Introspector struct {
 	service Service
 	calls   singleflight.Group
-	places  chan struct{}
-	// Kept apart, so that made-up tokens cannot evict a licensee's.
+	slots   chan struct{} // holds one value for each call in flight
+	// The two caches are separate, so that made-up tokens cannot evict a licensee's.
 	active, refused *lru.Cache[digest, *answer]
 }
 
@@ -71,7 +76,7 @@ func NewIntrospector(s Service) (*Introspector, error) {
 	if s.Transport == nil {
 		s.Transport = http.DefaultTransport
 	}
-	in := &Introspector{service: s, places: make(chan struct{}, maxCalls)}
+	in := &Introspector{service: s, slots: make(chan struct{}, maxCalls)}
 	in.active, _ = lru.New[digest, *answer](maxCached) // fails only for a size below 1
 	in.refused, _ = lru.New[digest, *answer](maxCached)
 	return in, nil
@@ -82,7 +87,7 @@ func (in *Introspector) Verify(ctx context.Context, token string, p *odexa.Polic
 	if token == "" || len(token) > maxTokenBytes {
 		return nil, invalid("it is empty or too long")
 	}
-	if revoked.listsToken(token) {
+	if revoked.lists(byToken, token) {
 		return nil, errRevoked
 	}
 	key, now := sha256.Sum256([]byte(token)), time.Now()
@@ -106,22 +111,27 @@ func (in *Introspector) cached(key digest, now time.Time) *answer {
 	return nil
 }
 
+// refresh asks the service about a token, and caches the answer.
 func (in *Introspector) refresh(key digest, token string) *answer {
-	if a := in.cached(key, time.Now()); a != nil { // another call has just ended
-		return a
+	if a := in.cached(key, time.Now()); a != nil {
+		return a // Another call for this token has just ended.
 	}
 	r, err := in.call(token)
 	var a *answer
-	cache, lifetime := in.refused, inactiveFor
+	cache := in.refused
+	lifetime := inactiveFor
 	switch {
 	case err != nil:
-		// A protocol error can quote what the service sent, and so an echo.
+		// A protocol error can quote what the service sent, which may include the token.
 		reason := strings.ReplaceAll(err.Error(), token, "[token]")
-		a, lifetime = &answer{err: fmt.Errorf("%w: introspection: %s", ErrUnavailable, reason)}, failureFor
+		a = &answer{err: fmt.Errorf("%w: introspection: %s", ErrUnavailable, reason)}
+		lifetime = failureFor
 	case !*r.Active:
 		a = &answer{err: invalid("it is not active")}
 	default:
-		a, cache, lifetime = r.answer(), in.active, activeFor
+		a = r.answer()
+		cache = in.active
+		lifetime = activeFor
 	}
 	a.stale = time.Now().Add(lifetime)
 	if a.Expires.After(time.Now()) && a.Expires.Before(a.stale) {
@@ -131,14 +141,14 @@ func (in *Introspector) refresh(key digest, token string) *answer {
 	return a
 }
 
-// call belongs to no request, since others may be waiting for it. Using the
-// transport directly means that no redirect carries the token elsewhere.
+// call is not cancelled with any one request, since others may be waiting for it.
+// Using the transport directly means that no redirect carries the token elsewhere.
 func (in *Introspector) call(token string) (*response, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
 	select {
-	case in.places <- struct{}{}:
-		defer func() { <-in.places }()
+	case in.slots <- struct{}{}:
+		defer func() { <-in.slots }()
 	case <-ctx.Done():
 		return nil, errors.New("too many calls in flight")
 	}
@@ -149,8 +159,10 @@ func (in *Introspector) call(token string) (*response, error) {
 	}
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	req.Header.Set("Accept", "application/json")
-	req.Header["Idempotency-Key"] = nil // not sent; lets net/http retry on a connection that had closed
-	if in.service.ClientID != "" {      // RFC 6749 §2.3.1
+	// A nil header is not sent, but it lets net/http retry on a connection that had closed.
+	req.Header["Idempotency-Key"] = nil
+	if in.service.ClientID != "" {
+		// RFC 6749 §2.3.1 has both values form-encoded.
 		req.SetBasicAuth(url.QueryEscape(in.service.ClientID), url.QueryEscape(in.service.ClientSecret))
 	}
 	resp, err := in.service.Transport.RoundTrip(req)

@@ -38,10 +38,14 @@ type claims struct {
 }
 
 // Issue signs a grant for a's subject, resources, actions, purposes and expiry,
-// and returns it with a completed. It refuses a tuple that p prohibits or does
+// and returns it with the remaining fields of a filled in.
+// It refuses a tuple that p prohibits or does
 // not list (Odexa §4).
 func Issue(key ed25519.PrivateKey, p *odexa.Policy, a Agreement, now time.Time) (string, Agreement, error) {
-	a.ID, a.Origin, a.PolicyID, a.Expires = rand.Text(), p.Origin, p.ID, a.Expires.Truncate(time.Second)
+	a.ID = rand.Text()
+	a.Origin = p.Origin
+	a.PolicyID = p.ID
+	a.Expires = a.Expires.Truncate(time.Second)
 	if err := a.issuable(p, now); err != nil {
 		return "", a, err
 	}
@@ -79,7 +83,8 @@ func (a *Agreement) issuable(p *odexa.Policy, now time.Time) error {
 	resources := make(map[string]*odexa.Resource, len(p.Resources))
 	var ids []string
 	for i, r := range p.Resources {
-		resources[r.ID], ids = &p.Resources[i], append(ids, r.ID)
+		resources[r.ID] = &p.Resources[i]
+		ids = append(ids, r.ID)
 	}
 	for _, id := range a.Resources {
 		if resources[id] == nil {
@@ -96,13 +101,15 @@ func (a *Agreement) issuable(p *odexa.Policy, now time.Time) error {
 
 // revocable reports whether a subject can be written in a revocation file.
 func revocable(subject string) bool {
-	return subject != "" && len(subject) <= maxSubjectBytes && utf8.ValidString(subject) &&
+	return fold(subject) != "" && fold(subject) != "*" && !secondLabel.MatchString(subject) &&
+		len(subject) <= maxSubjectBytes && utf8.ValidString(subject) &&
 		subject == strings.TrimSpace(subject) &&
 		!strings.ContainsFunc(subject, func(r rune) bool { return r == '#' || !unicode.IsPrint(r) })
 }
 
-// offered also heeds a prohibition on a resource that lies around this one. One
-// on a part of it is no obstacle: that part stays closed whatever the grant.
+// offered checks that a rule lists the tuple for a resource, and that no rule
+// prohibits it there or on a resource that contains it. A prohibition on a part of
+// the resource is no obstacle, since that part stays closed whatever the grant says.
 func offered(p *odexa.Policy, resources map[string]*odexa.Resource, id string, action odexa.Actions, purpose odexa.Purposes) error {
 	around := func(other string) bool { return within(resources[id], resources[other]) }
 	listed := false

@@ -27,23 +27,23 @@ var (
 // Shaped reports whether a bearer token calls itself a grant, valid or not.
 // Such a token is for the gateway alone; any other may be the site's own.
 func Shaped(token string) bool {
-	var encoded [256]byte // the header that Issue writes takes 124
-	var header [192]byte
+	const maxHeader = 256 // The header that Issue writes takes 124 characters.
 	segment, _, _ := strings.Cut(token, ".")
-	n, _ := base64.RawURLEncoding.Decode(header[:], encoded[:copy(encoded[:], segment)])
-	return bytes.Contains(header[:n], []byte(`"`+tokenType+`"`))
+	// A damaged header still yields the bytes before the damage.
+	header, _ := base64.RawURLEncoding.DecodeString(segment[:min(len(segment), maxHeader)])
+	return bytes.Contains(header, []byte(`"`+tokenType+`"`))
 }
 
-// Verifier checks grants, and remembers the signatures that were good. It is
-// safe for concurrent use.
+// Verifier checks grants. It caches the signatures that were good, because checking
+// one costs more than a whole proxied request. It is safe for concurrent use.
 type Verifier struct {
 	cache *lru.Cache[string, *signed]
 }
 
+// signed is a grant whose signature has been verified.
 type signed struct {
-	Agreement
-	keyID     string
-	notBefore time.Time
+	proven
+	keyID string
 }
 
 // NewVerifier returns a Verifier with an empty cache.
@@ -59,16 +59,15 @@ func (v *Verifier) Verify(token string, p *odexa.Policy, keys jwk.Set, revoked *
 	s, ok := v.cache.Get(token)
 	if !ok {
 		var err error
-		if s, err = verifySignature(token, keys); err != nil {
+		s, err = verifySignature(token, keys)
+		if err != nil {
 			return nil, err
 		}
 		v.cache.Add(strings.Clone(token), s)
 	}
-	if keys[s.keyID] == nil { // an id is a thumbprint, so it never names another key
+	// A key's id is its thumbprint, so a key with this id is the one that was used.
+	if keys[s.keyID] == nil {
 		return nil, errUnknownKey
-	}
-	if now.Before(s.notBefore) {
-		return nil, errEarly
 	}
 	if err := s.inForce(p, revoked, now); err != nil {
 		return nil, err
@@ -98,8 +97,15 @@ func verifySignature(token string, keys jwk.Set) (*signed, error) {
 	if errors.Join(actionsErr, purposesErr) != nil || c.ID == "" || c.Subject == "" || len(c.Audience) != 1 || c.Expiry.Time().IsZero() {
 		return nil, invalid("a claim is missing or malformed")
 	}
-	return &signed{
-		Agreement{c.Subject, c.ID, c.Audience[0], c.PolicyID, c.Resources, actions, purposes, c.Expiry.Time()},
-		keyID, c.NotBefore.Time(),
-	}, nil
+	agreement := Agreement{
+		Subject:   c.Subject,
+		ID:        c.ID,
+		Origin:    c.Audience[0],
+		PolicyID:  c.PolicyID,
+		Resources: c.Resources,
+		Actions:   actions,
+		Purposes:  purposes,
+		Expires:   c.Expiry.Time(),
+	}
+	return &signed{proven: newProven(agreement, c.NotBefore.Time()), keyID: keyID}, nil
 }

@@ -1,0 +1,132 @@
+package grant
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+)
+
+func revokes(r *Revocations, id, subject string) bool {
+	a := newProven(Agreement{ID: id, Subject: subject, Origin: policy.Origin, PolicyID: policy.ID}, time.Time{})
+	return errors.Is(a.inForce(policy, r, now), errRevoked)
+}
+
+func TestASubjectIsReadAsItsWriterMeantIt(t *testing.T) {
+	for subject, lines := range map[string][]string{
+		"Café Corp": {
+			`sub:Café Corp`, `sub:"Café Corp"`, `sub: 'Café Corp'`, "sub:`Café Corp`", `sub:“Café Corp”`, `sub:„Café Corp“`, `sub:« Café Corp »`,
+			`SUB:CAFÉ CORP`, "sub:Cafe\u0301 Corp", "sub:Café\u00a0Corp", "\tsub :  Café \t Corp ", "sub：Ｃａｆé Corp", "sub:Café\u200b Corp\u200e",
+			`sub:Café Corp # left`, `sub:"Café Corp" # the "old" one`, `sub:"Café Corp"# left`, `sub:Café Corp // left`, `sub:Café Corp ; left`,
+			`"sub:Café Corp"`, `"sub": "Caf\u00e9 Corp",`, `- sub: Café Corp`, `subject=Café Corp`, `sub:<Café Corp>`, `sub:"Café Corp`,
+			"\uFEFFsub:Café Corp\r\n", "# caf\xe9\rsub:Café Corp", "sub:Café Corp,", "sub:x\u2028sub:Café Corp",
+		},
+		"O'Neil - Straße": {`sub:O’Neil – STRASSE`, `sub:'O'Neil - Straße'`},
+		`"Acme"`:          {`sub:"Acme"`},
+		"A -- B":          {`sub:A -- B`},
+		"user #1":         {`sub:"user #1" # left`},
+		"acme":            {`Acme`},
+	} {
+		for _, line := range lines {
+			r, err := ParseRevocations([]byte(line))
+			if err != nil || !revokes(r, "id", subject) {
+				t.Errorf("%q does not revoke %q: %v", line, subject, err)
+			}
+			if revokes(r, "id", subject+" Two") || revokes(r, "id", "Cafe Corp") || revokes(r, "", "") {
+				t.Errorf("%q revokes another licensee", line)
+			}
+		}
+	}
+}
+
+func TestAnIDOrTokenIsReadAsItsWriterMeantIt(t *testing.T) {
+	token, _ := issue(key)
+	id := must(NewVerifier().Verify(token, policy, keys, nil, now)).ID
+	for _, word := range []string{id, strings.ToLower(id), token} {
+		for _, format := range []string{
+			"%s", `"%s"`, "‘%s’,", "%s # left", "%s // left", "- %s", "Grant id: %s", `"jti": "%s",`, "id:%s", "Bearer %s", "Authorization: Bearer %s",
+		} {
+			r, err := ParseRevocations(fmt.Appendf(nil, format, word))
+			if err != nil || !revokes(r, id, "anyone") || len(r.unsure) > 0 {
+				t.Errorf("%q with %.30s does not revoke the grant: %v", format, word, err)
+			}
+		}
+	}
+}
+
+func TestRevocationErrors(t *testing.T) {
+	token, _ := issue(key)
+	for text, want := range map[string]string{
+		"a\r\nb, c":          "line 2: want one",
+		"Café Corp":          "want one",
+		token + " " + token:  "want one",
+		"sub:":               "want a subject",
+		`sub:""`:             "want a subject",
+		"sub: # nobody":      "want a subject",
+		"sub:*":              "want a subject",
+		"sub:a#b":            "a space before the #",
+		"sub:a\x1b[0m":       "control characters",
+		"sub:a, sub:b":       "one sub: to a line",
+		token[:200]:          "cut short",
+		"\xff\xfea\x00":      "UTF-8",
+		"sub:Caf\xe9":        "UTF-8",
+		"a b\nsub:c\nsub:\n": "line 3",
+	} {
+		if _, err := ParseRevocations([]byte(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), token[:20]) {
+			t.Errorf("%.40q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestABrokenEditRestoresNothingAndHoldsNothingBack(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "revoked.txt")
+	write := func(text string) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("sub:a")
+	core, logged := observer.New(zap.WarnLevel)
+	file := must(OpenRevocationFile(t.Context(), RevocationOptions{Path: path, BackupDir: t.TempDir(), Logger: zap.New(core)}))
+	for _, step := range []struct{ text, revoked, report string }{
+		{"sub:b\nnot one word", "ab", "revoked.txt: line 2"},
+		{"", "ab", "has become empty"},
+		{"sub:c", "c", "<nil>"},
+		{"# nobody", "", "<nil>"},
+		{"\nCUTSHORT", "", "<nil>"},
+	} {
+		write(step.text)
+		_, first := file.Poll(t.Context())
+		_, second := file.Poll(t.Context())
+		revoked := ""
+		for _, subject := range []string{"a", "b", "c"} {
+			if revokes(file.Get(), "id", subject) {
+				revoked += subject
+			}
+		}
+		if err := errors.Join(first, second); revoked != step.revoked || !strings.Contains(fmt.Sprint(err), step.report) {
+			t.Errorf("%q: revoked %q, and reported %v", step.text, revoked, err)
+		}
+	}
+	if all := logged.All(); len(all) != 1 || fmt.Sprint(all[0].ContextMap()["lines"]) != "[2]" {
+		t.Errorf("the warnings are %v", all)
+	}
+}
+
+func FuzzSubjectsCanBeRevoked(f *testing.F) {
+	for _, subject := range []string{"Café Corp", `"a" b`, "a, b;", `'a' -- b`, "a sub:b"} {
+		f.Add(subject)
+	}
+	f.Fuzz(func(t *testing.T, subject string) {
+		r, err := ParseRevocations([]byte("sub:" + subject))
+		if revocable(subject) && (err != nil || !revokes(r, "id", subject)) {
+			t.Errorf("a grant for %q could be issued but not revoked: %v", subject, err)
+		}
+	})
+}
