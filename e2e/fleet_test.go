@@ -136,8 +136,8 @@ func TestFleetOutlivesItsStore(t *testing.T) {
 	}
 	f.redis.Kill()
 	for member := range 2 {
-		wantWithheld(t, "a write", f.get(member, testkit.Googlebot, "/closed"), 502, "CLOSED")
-		wantWithheld(t, "a read", f.get(member, testkit.Googlebot, "/limit"), 502, "LIMIT")
+		wantWithheld(t, "a write", f.get(member, testkit.Googlebot, "/closed"), 503, "CLOSED")
+		wantWithheld(t, "a read", f.get(member, testkit.Googlebot, "/limit"), 503, "LIMIT")
 		for _, target := range []string{"/open", "/stateless"} {
 			if got := f.get(member, testkit.Googlebot, target); got.Status != 200 {
 				t.Errorf("%s without the store: %d %s", target, got.Status, got.Body)
@@ -155,7 +155,7 @@ func TestFleetExampleServesReadersWithoutItsStore(t *testing.T) {
 	t.Parallel()
 	f := startFleet(t, testkit.Example(t, "fleet/rules.yaml"))
 	f.redis.Kill()
-	if reader, agent := f.get(0, testkit.Browser, "/a"), f.get(0, testkit.Googlebot, "/a"); reader.Status != 200 || agent.Status != 502 {
+	if reader, agent := f.get(0, testkit.Browser, "/a"), f.get(0, testkit.Googlebot, "/a"); reader.Status != 200 || agent.Status != 503 {
 		t.Errorf("a reader got %d and an agent %d", reader.Status, agent.Status)
 	}
 }

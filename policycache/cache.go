@@ -26,7 +26,7 @@ const (
 	// maxCompiledBytes bounds the policies that are held ready to decide. The
 	// rest are held as their documents, which take a third of the memory.
 	maxCompiledBytes = 128 << 20
-	// entryBytes is what holding a document costs beside the document.
+	// entryBytes is the memory that a shelved entry takes besides its document.
 	entryBytes = 640
 
 	defaultMaxOrigins = 200_000
@@ -37,7 +37,7 @@ var errBusy = errors.New("too many policies are being fetched at once")
 
 // Options configures a Cache. The zero value suits a publisher.
 type Options struct {
-	// MaxOrigins bounds the policies held, and apart from them the failures, so
+	// MaxOrigins bounds the policies held, and separately the failures, so
 	// that asking for origins that do not exist evicts no policy. Default 200,000.
 	MaxOrigins int
 	// MaxBytes bounds the memory that the policies hold. Default 448 MiB.
@@ -46,15 +46,15 @@ type Options struct {
 	AbsenceTTL time.Duration
 }
 
-// Cache holds fetched policies, least recently used out first. It does no
-// fetching of its own: a Remote does, so a Cache can outlive its transports.
+// Cache holds fetched policies, and evicts the least recently used. A Remote does
+// the fetching, so a Cache can outlive its transports.
 type Cache struct {
 	options Options
 
 	mu      sync.Mutex
-	held    *simplelru.LRU[string, *entry] // origins that have had a policy, and were used lately
-	shelved *simplelru.LRU[string, *entry] // those that were not
-	failed  *simplelru.LRU[string, *entry] // the others
+	held    *simplelru.LRU[string, *entry] // compiled policies, which were used lately
+	shelved *simplelru.LRU[string, *entry] // older policies, kept as their documents
+	failed  *simplelru.LRU[string, *entry] // origins that have never had a policy
 	flights map[string]*flight
 
 	heldBytes, shelvedBytes int
@@ -74,17 +74,20 @@ type entry struct {
 
 func (e *entry) usable(now time.Time) bool { return e.policy != nil && now.Before(e.usableUntil) }
 
+// shelve returns a copy that has the policy's document instead of its compiled form.
 func (e entry) shelve() *entry {
-	e.policy, e.document = nil, e.policy.Bytes()
+	e.document = e.policy.Bytes()
+	e.policy = nil
 	return &e
 }
 
 func (e entry) unshelve() *entry {
-	e.policy, _ = odexa.ParsePolicy(e.document) // it has been parsed before
+	e.policy, _ = odexa.ParsePolicy(e.document) // It was parsed before, so this cannot fail.
 	e.document = nil
 	return &e
 }
 
+// flight is a refresh in progress. Its result is set before done is closed.
 type flight struct {
 	done   chan struct{}
 	result *entry
@@ -103,6 +106,7 @@ func New(options Options) *Cache {
 	return c
 }
 
+// unknown is the entry of an origin that the cache has nothing for.
 var unknown = new(entry)
 
 // get returns the policy under key. It waits only when it holds none that may be used.
@@ -145,7 +149,8 @@ func (c *Cache) find(key string) *entry {
 	return unknown
 }
 
-// join returns the refresh in flight for key, starting one if it may. c.mu is held.
+// join returns the refresh in flight for key, and starts one if there is none. It
+// returns nil if too many are in flight. The caller holds c.mu.
 func (c *Cache) join(key string, previous *entry, remote *Remote) *flight {
 	if f := c.flights[key]; f != nil || len(c.flights) >= maxFlights {
 		return f
@@ -163,7 +168,8 @@ func (c *Cache) join(key string, previous *entry, remote *Remote) *flight {
 	return f
 }
 
-// successor fetches, unless the entry needs only to be taken off the shelf.
+// successor returns the entry that replaces e. A shelved policy that is still
+// usable is only compiled again, and any other is fetched.
 func successor(key string, e *entry, remote *Remote) *entry {
 	if e.document != nil {
 		e = e.unshelve()
@@ -183,14 +189,17 @@ func (c *Cache) put(key string, e *entry) {
 	c.shelved.Remove(key)
 	c.held.Remove(key)
 	c.held.Add(key, e)
-	for c.heldBytes += e.policy.Size(); c.heldBytes > maxCompiledBytes; {
+	c.heldBytes += e.policy.Size()
+	for c.heldBytes > maxCompiledBytes {
 		oldKey, old, _ := c.held.RemoveOldest()
 		old = old.shelve()
 		c.shelved.Add(oldKey, old)
 		c.shelvedBytes += entryBytes + cap(old.document)
 	}
 	for c.held.Len()+c.shelved.Len() > c.options.MaxOrigins || c.heldBytes+c.shelvedBytes > c.options.MaxBytes {
-		if _, _, removed := c.shelved.RemoveOldest(); !removed {
+		if c.shelved.Len() > 0 {
+			c.shelved.RemoveOldest()
+		} else {
 			c.held.RemoveOldest()
 		}
 	}
@@ -202,7 +211,7 @@ func (c *Cache) statuses() []Status {
 	defer c.mu.Unlock()
 	var all []Status
 	for _, e := range c.held.Values() {
-		all = append(all, Status{e.policy, e.validated, e.err})
+		all = append(all, Status{Policy: e.policy, Validated: e.validated, Err: e.err})
 	}
 	return all
 }

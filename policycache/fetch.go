@@ -27,7 +27,7 @@ type fetched struct {
 	age            time.Duration
 }
 
-// fetch makes one request, conditional if it holds a policy.
+// fetch makes one request, which is conditional if held has a policy.
 func (r *Remote) fetch(ctx context.Context, url string, held *entry) (fetched, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
@@ -47,8 +47,8 @@ func (r *Remote) fetch(ctx context.Context, url string, held *entry) (fetched, e
 	}
 	defer resp.Body.Close()
 
-	seconds, _ := strconv.ParseUint(resp.Header.Get("Age"), 10, 31) // 0 when absent, saturated when huge
-	got := fetched{held.policy, held.etag, held.modified, time.Duration(seconds) * time.Second}
+	seconds, _ := strconv.ParseUint(resp.Header.Get("Age"), 10, 31) // This is 0 if absent, and the maximum if huge.
+	got := fetched{policy: held.policy, etag: held.etag, modified: held.modified, age: time.Duration(seconds) * time.Second}
 	if resp.StatusCode == http.StatusNotModified && held.etag+held.modified != "" {
 		return got, nil
 	}
@@ -59,10 +59,13 @@ func (r *Remote) fetch(ctx context.Context, url string, held *entry) (fetched, e
 	if err != nil {
 		return fetched{}, err
 	}
-	if got.policy, err = odexa.ParsePolicy(body); err != nil {
+	got.policy, err = odexa.ParsePolicy(body)
+	if err != nil {
 		return fetched{}, err
 	}
-	if got.etag, got.modified = resp.Header.Get("Etag"), resp.Header.Get("Last-Modified"); len(got.etag)+len(got.modified) > maxValidator {
+	got.etag = resp.Header.Get("Etag")
+	got.modified = resp.Header.Get("Last-Modified")
+	if len(got.etag)+len(got.modified) > maxValidator {
 		got.etag, got.modified = "", ""
 	}
 	return got, nil
@@ -82,7 +85,8 @@ func checkResponse(resp *http.Response) error {
 		return fmt.Errorf("the status is %d", resp.StatusCode)
 	}
 	contentType := resp.Header.Get("Content-Type")
-	switch mediaType, _, _ := mime.ParseMediaType(contentType); mediaType {
+	mediaType, _, _ := mime.ParseMediaType(contentType)
+	switch mediaType {
 	case "application/json":
 		return nil
 	case "text/html", "application/xhtml+xml":
@@ -94,8 +98,8 @@ func checkResponse(resp *http.Response) error {
 }
 
 // checkPage returns ErrAbsent for a body labelled as HTML, unless it starts like
-// a policy. That is what a script sends when its author forgets the header, and
-// its publisher must not be taken to have none.
+// a policy. A script that forgets to set Content-Type sends its policy that way,
+// and such a site must not be treated as having no policy.
 func checkPage(body io.Reader) error {
 	start, err := io.ReadAll(io.LimitReader(body, pageSniffLength))
 	switch {

@@ -62,7 +62,7 @@ groups:
         for: 10m
         labels: {severity: critical}
         annotations:
-          summary: "Clients are getting 502 because a rule cannot be carried out"
+          summary: "Clients are getting 502 or 503 because a rule cannot be carried out"
 
       - alert: OARRuleErrors
         expr: sum by (instance, rule) (rate(caddy_oar_rule_outcomes_total{outcome=~"errored|monitored_errored"}[10m])) > 0

@@ -51,7 +51,7 @@ func cdnRuleCommand(load RegistryLoader) *cobra.Command {
 func cdnRules(names []string, crawlers *registry.Registry, tokens []string) ([]cdnrule.Rule, error) {
 	added := make([]registry.Crawler, len(tokens))
 	for i, token := range tokens {
-		added[i] = registry.Crawler{Token: token, Use: registry.Other} // a rule is the same for every use
+		added[i] = registry.Crawler{Token: token, Use: registry.Other} // The use makes no difference to a rule.
 	}
 	crawlers, err := crawlers.With(added...)
 	if err != nil {
@@ -59,18 +59,22 @@ func cdnRules(names []string, crawlers *registry.Registry, tokens []string) ([]c
 	}
 	rules := make([]cdnrule.Rule, len(names))
 	for i, name := range names {
-		if rules[i], err = cdnrule.For(name, crawlers); err != nil {
+		rules[i], err = cdnrule.For(name, crawlers)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return rules, nil
 }
 
-// printCDNRules leaves a single rule alone on stdout, fit to be saved as a file.
+// printCDNRules prints the rules. For a single rule the instructions go to stderr,
+// so that stdout can be saved as a file.
 func printCDNRules(cmd *cobra.Command, rules []cdnrule.Rule) error {
-	notes, end := cmd.ErrOrStderr(), "\n"
+	notes := cmd.ErrOrStderr()
+	end := "\n"
 	if len(rules) > 1 {
-		notes, end = cmd.OutOrStdout(), "\n\n"
+		notes = cmd.OutOrStdout()
+		end = "\n\n"
 	}
 	for _, rule := range rules {
 		fmt.Fprintf(notes, "# %s: %s\n", rule.CDN, rule.Install)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/record/ledger"
@@ -34,7 +35,8 @@ Each ledger is read with the files that were rotated out of it. With no file it
 reads the default ledger; - is standard input.`,
 		Example: "  caddy odexa duties\n  caddy odexa duties --within 24h --json ledger.jsonl",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if flags.files = append(flags.files, args...); len(flags.files) == 0 {
+			flags.files = append(flags.files, args...)
+			if len(flags.files) == 0 {
 				flags.files = []string{defaultLedger()}
 			}
 			return flags.run(cmd)
@@ -50,7 +52,7 @@ reads the default ledger; - is standard input.`,
 	return cmd
 }
 
-// deletion is one fetch whose copies must go.
+// deletion is one fetch whose copies must be deleted.
 type deletion struct {
 	URL      string    `json:"url"`
 	Crawler  string    `json:"crawler"`
@@ -60,7 +62,8 @@ type deletion struct {
 }
 
 // dutiesPrinter writes each deletion as it is read, since there may be millions,
-// and then the tally. Its writer keeps any error for the flush.
+// and then the tally. It returns no errors, because the bufio.Writer under it
+// reports them when it is flushed.
 type dutiesPrinter interface {
 	deletion(d deletion, first bool)
 	finish(tally *ledger.Tally, deletions int)
@@ -70,16 +73,19 @@ func (f *dutiesFlags) run(cmd *cobra.Command) error {
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	var printer dutiesPrinter = dutiesText{out}
 	if f.asJSON {
-		printer = dutiesJSON{out}
+		printer = dutiesJSON{jsontext.NewEncoder(out)}
 	}
-	now, tally, deletions := f.clock.now(), ledger.NewTally(), 0
+	now := f.clock.now()
+	tally := ledger.NewTally()
+	deletions := 0
 	dueOnly := f.overdue || cmd.Flags().Changed("within")
 	visit := func(e *ledger.Entry) error {
 		if !e.Acquired() || f.crawler != "" && e.Crawler != f.crawler {
 			return nil
 		}
 		if !e.DeleteBy.IsZero() && (!dueOnly || !e.DeleteBy.After(now.Add(f.within))) {
-			printer.deletion(deletion{e.URL, e.Crawler, e.Time, e.DeleteBy, !e.DeleteBy.After(now)}, deletions == 0)
+			d := deletion{URL: e.URL, Crawler: e.Crawler, Fetched: e.Time, DeleteBy: e.DeleteBy, Overdue: !e.DeleteBy.After(now)}
+			printer.deletion(d, deletions == 0)
 			deletions++
 		}
 		return tally.Add(e)
@@ -118,28 +124,43 @@ func readLedger(cmd *cobra.Command, path string, in io.Reader, visit func(*ledge
 	return nil
 }
 
-type dutiesJSON struct{ io.Writer }
+// dutiesJSON streams one JSON object.
+type dutiesJSON struct{ *jsontext.Encoder }
 
-func (p dutiesJSON) value(before string, value any) {
-	text, _ := json.Marshal(value) // all of it was read from JSON
-	fmt.Fprintf(p, "%s%s", before, text)
+// member writes a name and its value. It can fail only as the writer does.
+func (p dutiesJSON) member(name string, value any) {
+	_ = p.WriteToken(jsontext.String(name))
+	p.value(value)
+}
+
+func (p dutiesJSON) value(value any) {
+	text, _ := json.Marshal(value) // Every value was itself read from JSON.
+	_ = p.WriteValue(text)
+}
+
+func (p dutiesJSON) begin() {
+	for _, token := range []jsontext.Token{jsontext.BeginObject, jsontext.String("delete"), jsontext.BeginArray} {
+		_ = p.WriteToken(token)
+	}
 }
 
 func (p dutiesJSON) deletion(d deletion, first bool) {
 	if first {
-		p.value(`{"delete":[`, d)
-	} else {
-		p.value(",", d)
+		p.begin()
 	}
+	p.value(d)
 }
 
 func (p dutiesJSON) finish(tally *ledger.Tally, deletions int) {
 	if deletions == 0 {
-		fmt.Fprint(p, `{"delete":[`)
+		p.begin()
 	}
-	p.value(`],"credit":`, tally.Credits())
-	p.value(`,"report":`, tally.Reports())
-	fmt.Fprintf(p, `,"fetches":%d,"unpermitted":%d}`+"\n", tally.Fetches, tally.Unpermitted)
+	_ = p.WriteToken(jsontext.EndArray)
+	p.member("credit", tally.Credits())
+	p.member("report", tally.Reports())
+	p.member("fetches", tally.Fetches)
+	p.member("unpermitted", tally.Unpermitted)
+	_ = p.WriteToken(jsontext.EndObject)
 }
 
 type dutiesText struct{ io.Writer }

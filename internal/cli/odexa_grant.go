@@ -87,7 +87,15 @@ func (f *grantFlags) run(cmd *cobra.Command) error {
 	expires := a.Expires.UTC().Format(odexa.TimeLayout)
 	if f.asJSON {
 		return json.NewEncoder(cmd.OutOrStdout()).Encode(issuedGrant{
-			token, a.ID, a.Subject, a.Origin, a.PolicyID, a.Resources, a.Actions.Words(), a.Purposes.Words(), expires,
+			Token:     token,
+			ID:        a.ID,
+			Subject:   a.Subject,
+			Origin:    a.Origin,
+			PolicyID:  a.PolicyID,
+			Resources: a.Resources,
+			Actions:   a.Actions.Words(),
+			Purposes:  a.Purposes.Words(),
+			ExpiresAt: expires,
 		})
 	}
 	cmd.PrintErrf("Grant id: %s (add it to the revoked file to end the grant before %s)\n", a.ID, expires)

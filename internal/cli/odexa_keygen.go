@@ -71,7 +71,7 @@ func writeKeys(dir string, rotate bool) (keyFiles, error) {
 	if rotate {
 		keys, err = appendKeySet(keys, files.Public)
 	} else {
-		err = files.makeRoom(dir)
+		err = files.prepareDir(dir)
 	}
 	if err != nil {
 		return files, err
@@ -91,9 +91,9 @@ func writeKeys(dir string, rotate bool) (keyFiles, error) {
 	return files, files.write(private, set)
 }
 
-// makeRoom leaves the folder searchable: the gateway, which reads the public
-// keys, often runs as another user.
-func (f *keyFiles) makeRoom(dir string) error {
+// prepareDir creates the folder, unless it already has keys. Anyone may enter it,
+// because the gateway, which reads the public keys, often runs as another user.
+func (f *keyFiles) prepareDir(dir string) error {
 	for _, path := range []string{f.Private, f.Public} {
 		if _, err := os.Lstat(path); err == nil {
 			return fmt.Errorf("%s exists: add --rotate to make a new key beside it", path)

@@ -19,7 +19,7 @@ func (f *resultFormat) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
 }
 
-// print writes a result as JSON, or else as text does, with tabs between columns.
+// print writes a result as JSON, or else calls text, whose tabs are aligned as columns.
 func (f *resultFormat) print(cmd *cobra.Command, result any, text func(io.Writer)) error {
 	if !f.json {
 		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
@@ -32,7 +32,7 @@ func (f *resultFormat) print(cmd *cobra.Command, result any, text func(io.Writer
 	return encoder.Encode(result)
 }
 
-// inert keeps text from a log, a file or a server from acting on a terminal or a table.
+// inert quotes untrusted text if it has characters that could control a terminal or break a table.
 func inert(text string) string {
 	if utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return text

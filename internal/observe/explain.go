@@ -28,7 +28,7 @@ func (g *Gateway) Explain(q explain.Question, now time.Time) (*Explanation, erro
 		return nil, err
 	}
 	judge := &survey.Judge{Gate: h.site.Gate, Policy: h.Policy, Now: now}
-	return &Explanation{h.Policy.Origin, modeName(h.site.Monitor), explain.Explain(judge, g.Crawlers, q)}, nil
+	return &Explanation{Origin: h.Policy.Origin, Mode: modeName(h.site.Monitor), Explanation: explain.Explain(judge, g.Crawlers, q)}, nil
 }
 
 // policyFor picks the policy of a URL's origin. A path will do when there is only one.

@@ -1,9 +1,7 @@
 package observe
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/client/ipproof"
@@ -41,7 +39,7 @@ type Gateway struct {
 	Addresses *ipproof.Prover
 }
 
-// Status is all that the gateway reports of itself. Counts run from Since.
+// Status is all that the gateway reports of itself. The counts begin at Since.
 type Status struct {
 	Now            time.Time      `json:"now"`
 	Since          time.Time      `json:"since"`
@@ -55,7 +53,7 @@ type Status struct {
 	Rules         []RuleCount           `json:"rules"`
 	RuleDecisions map[oar.Effect]uint64 `json:"rule_decisions"`
 	Findings      map[string]uint64     `json:"findings"`
-	// Policies lists the most urgent of PolicyCount.
+	// Policies lists the most urgent policies, and PolicyCount counts them all.
 	Policies     []PolicyHealth `json:"policies"`
 	PolicyCount  int            `json:"policy_count"`
 	AddressLists []AddressList  `json:"address_lists"`
@@ -72,26 +70,30 @@ type Crawler struct {
 
 // Status reports on the gateway as it is now.
 func (g *Gateway) Status(now time.Time) *Status {
+	g.Tick(now)
 	s := &Status{
-		Now: now.UTC(), Since: g.since.UTC(), Verdicts: slices.AppendSeq([]VerdictCount{}, g.verdicts.all()),
-		RefusedPaths: g.refusedPaths.top(), MonitoredPaths: g.monitoredPaths.top(),
-		Rules: g.rules.byRule(), RuleDecisions: g.rules.byDecision(), Findings: g.rules.byFinding(),
-		AddressLists: g.addressLists(), Recent: g.recent(), Policies: []PolicyHealth{},
+		Now:            now.UTC(),
+		Since:          g.since.UTC(),
+		Verdicts:       g.verdicts.all(),
+		RefusedPaths:   g.refusedPaths.top(),
+		MonitoredPaths: g.monitoredPaths.top(),
+		Rules:          g.rules.byRule(),
+		RuleDecisions:  g.rules.decisions.snapshot(),
+		Findings:       g.rules.findings.snapshot(),
+		Policies:       []PolicyHealth{},
+		AddressLists:   g.addressLists(),
+		Recent:         g.recent(),
 	}
+	s.Totals, s.Timelines = g.history.report(now)
 	s.Monitoring = slices.ContainsFunc(g.Sites(), func(site Site) bool { return site.Monitor }) ||
 		slices.ContainsFunc(s.Verdicts, func(c VerdictCount) bool { return c.Mode == modeName(true) })
-	g.Tick(now)
-	s.Totals, s.Timelines = g.history.report(now)
-	slices.SortStableFunc(s.Verdicts, func(a, b VerdictCount) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), strings.Compare(a.Crawler, b.Crawler))
-	})
 	policies := g.policies(now)
 	s.PolicyCount = len(policies)
 	for _, p := range policies[:min(len(policies), maxListedPolicies)] {
 		s.Policies = append(s.Policies, p.show())
 	}
 	for _, c := range g.Crawlers.All() {
-		s.Registry = append(s.Registry, Crawler{c.Token, c.Operator, c.Use})
+		s.Registry = append(s.Registry, Crawler{Token: c.Token, Operator: c.Operator, Use: c.Use})
 	}
 	return s
 }
@@ -109,7 +111,12 @@ func (g *Gateway) addressLists() []AddressList {
 	lists := []AddressList{}
 	if g.Addresses != nil {
 		for _, list := range g.Addresses.Status() {
-			lists = append(lists, AddressList{showURLs(list.URL), list.Prefixes, int64(list.Age.Seconds()), showError(list.Err)})
+			lists = append(lists, AddressList{
+				URL:        showURLs(list.URL),
+				Prefixes:   list.Prefixes,
+				AgeSeconds: int64(list.Age.Seconds()),
+				Error:      showError(list.Err),
+			})
 		}
 	}
 	return lists

@@ -10,7 +10,7 @@ const bucketsPerTimeline = 60
 
 var bucketSeconds = [...]int64{5, 60, 24 * 60}
 
-// Totals sorts verdicts by what became of the request.
+// Totals counts verdicts by what happened to the request.
 type Totals struct {
 	Visitors uint64 `json:"visitors"`
 	// Served counts agents' requests that passed.
@@ -18,7 +18,7 @@ type Totals struct {
 	Refused uint64 `json:"refused"`
 	// WouldRefuse counts refusals that monitor mode did not act on.
 	WouldRefuse uint64 `json:"would_refuse"`
-	// Unavailable counts refusals for want of a policy in force.
+	// Unavailable counts refusals because no policy was in force.
 	Unavailable uint64 `json:"unavailable"`
 }
 
@@ -30,7 +30,7 @@ func (t *Totals) addGrowth(from, to Totals) {
 	t.Unavailable += to.Unavailable - from.Unavailable
 }
 
-// Timeline is a run of equal periods, oldest first. The last is not over.
+// Timeline is a run of equal periods, oldest first. The last period is still in progress.
 type Timeline struct {
 	Start       time.Time `json:"start"`
 	StepSeconds int64     `json:"step_seconds"`
@@ -38,18 +38,19 @@ type Timeline struct {
 }
 
 type bucket struct {
-	period int64 // Unix time, in steps
+	period int64 // the Unix time divided by the length of a period
 	Totals
 }
 
-// history spreads the growth of the totals over time.
+// history records how much the totals grew in each recent period.
 type history struct {
 	mu      sync.Mutex
 	last    Totals
 	buckets [len(bucketSeconds)][bucketsPerTimeline]bucket
 }
 
-// advance reads the totals under the lock, so that they never seem to fall.
+// advance adds the growth since the last call to the current periods. It reads the
+// totals under the lock, so that concurrent calls cannot see them out of order.
 func (h *history) advance(now time.Time, read func() Totals) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -72,7 +73,7 @@ func (h *history) report(now time.Time) (Totals, []Timeline) {
 	timelines := make([]Timeline, len(bucketSeconds))
 	for i, step := range bucketSeconds {
 		first := now.Unix()/step - bucketsPerTimeline + 1
-		timelines[i] = Timeline{time.Unix(first*step, 0).UTC(), step, make([]Totals, bucketsPerTimeline)}
+		timelines[i] = Timeline{Start: time.Unix(first*step, 0).UTC(), StepSeconds: step, Buckets: make([]Totals, bucketsPerTimeline)}
 		for _, b := range h.buckets[i] {
 			if n := b.period - first; n >= 0 && n < bucketsPerTimeline {
 				timelines[i].Buckets[n] = b.Totals

@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
@@ -58,10 +59,11 @@ func TestARecentDecisionIsBounded(t *testing.T) {
 	for _, extra := range []int{0, 1} {
 		summary := inspect.Summary{Trace: slices.Repeat([]inspect.Step{step("A", oar.Fired)}, maxNotableSteps+extra)}
 		e := event{
-			name: strings.Repeat("a ", maxShownName)[:maxShownName-1+extra] + "a", detail: strings.Repeat("a ", maxShownMessage)[:maxShownMessage-1+extra] + "a",
-			steps: notableSteps(&summary), byRules: true,
+			client: identity.Client{Name: strings.Repeat("a ", maxShownName)[:maxShownName-1+extra] + "a"},
+			detail: strings.Repeat("a ", maxShownMessage)[:maxShownMessage-1+extra] + "a",
+			steps:  notableSteps(&summary), byRules: true,
 		}
-		d := e.show(time.Time{})
+		d := e.show()
 		for text, limit := range map[string]int{d.Agent: maxShownName, d.Detail: maxShownMessage} {
 			if len([]rune(text)) != limit || strings.HasSuffix(text, "…") != (extra > 0) {
 				t.Errorf("%d characters are shown as %q", limit+extra, text)
@@ -74,15 +76,17 @@ func TestARecentDecisionIsBounded(t *testing.T) {
 }
 
 func TestRefusedPathsAreBounded(t *testing.T) {
-	var h hitters
-	add := func(n int) { h.add(place{path: fmt.Sprint("/", n)}, other, "prohibit") }
+	var h topPaths
+	add := func(n int) { h.add(location{path: fmt.Sprint("/", n)}, other, "prohibit") }
 	for n := range 1024 {
 		add(n)
 	}
-	if add(7); len(h.paths) != 1024 || len(h.top()) != 20 {
+	add(7)
+	if len(h.paths) != 1024 || len(h.top()) != 20 {
 		t.Errorf("%d paths are tracked, and %d listed", len(h.paths), len(h.top()))
 	}
-	if add(1024); len(h.top()) != 1 || h.top()[0].Path != "/7" {
+	add(1024)
+	if len(h.top()) != 1 || h.top()[0].Path != "/7" {
 		t.Errorf("one more path leaves %v", h.top())
 	}
 }

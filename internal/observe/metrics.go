@@ -44,7 +44,7 @@ func (g *Gateway) Collect(out chan<- prometheus.Metric) {
 	count := func(desc *prometheus.Desc, n uint64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(n), labels...)
 	}
-	for c := range g.verdicts.all() {
+	for _, c := range g.verdicts.all() {
 		count(verdictsTotal, c.Count, c.Crawler, c.Identity, string(c.Outcome), c.Mode, strconv.FormatBool(c.Refused))
 	}
 	for _, rule := range g.rules.byRule() {
@@ -52,10 +52,10 @@ func (g *Gateway) Collect(out chan<- prometheus.Metric) {
 			count(ruleOutcomesTotal, n, rule.Rule, string(rule.Effect), string(outcome))
 		}
 	}
-	for decision, n := range g.rules.byDecision() {
+	for decision, n := range g.rules.decisions.snapshot() {
 		count(decisionsTotal, n, string(decision))
 	}
-	for kind, n := range g.rules.byFinding() {
+	for kind, n := range g.rules.findings.snapshot() {
 		count(findingsTotal, n, kind)
 	}
 	g.rules.elapsed.Collect(out)
@@ -69,8 +69,8 @@ type series struct {
 	label string
 }
 
-// gauges holds the worst value of each series, for several policies can share a
-// label: those of two handlers for one origin, and those counted as "other".
+// gauges holds the worst value of each series. Several policies share a label when
+// two handlers serve one origin, or when their origins are counted as "other".
 type gauges map[series]int64
 
 func (all gauges) highest(desc *prometheus.Desc, label string, value int64) {
@@ -90,18 +90,19 @@ func (g *Gateway) gauges(now time.Time) gauges {
 	for _, h := range g.policies(now) {
 		origin := h.Policy.Origin
 		if h.site.Source == FromUpstream {
-			origin = g.originLabel(origin)
+			origin = g.origins.label(origin)
 		}
 		all.highest(policyAge, origin, now.Unix()-h.Policy.IssuedAt.Unix())
 		all.lowest(policyExpiry, origin, h.Policy.ExpiresAt.Unix()-now.Unix())
-		all.highest(policyExpiring, origin, int64(bit(h.state == expiring)))
-		all.highest(policyFailing, origin, int64(bit(h.Err != nil)))
+		all.highest(policyExpiring, origin, bit(h.state == expiring))
+		all.highest(policyFailing, origin, bit(h.Err != nil))
 		if h.site.Source != FromFile {
 			all.highest(policyValidation, origin, now.Unix()-h.Validated.Unix())
 		}
 	}
 	for _, list := range g.addressLists() {
-		if all.lowest(listPrefixes, list.URL, int64(list.Prefixes)); list.Prefixes > 0 {
+		all.lowest(listPrefixes, list.URL, int64(list.Prefixes))
+		if list.Prefixes > 0 {
 			all.highest(listAge, list.URL, list.AgeSeconds)
 		}
 	}

@@ -114,7 +114,7 @@ func TestTimelinesForgetOldPeriods(t *testing.T) {
 
 func TestCommonPathsSurviveAFlood(t *testing.T) {
 	const total = 200_000
-	var h hitters
+	var h topPaths
 	random, counts := rand.New(rand.NewPCG(1, 2)), map[string]uint64{}
 	for i := range total {
 		path := fmt.Sprint("/once/", i)
@@ -122,7 +122,8 @@ func TestCommonPathsSurviveAFlood(t *testing.T) {
 			path = fmt.Sprint("/often/", random.IntN(maxListedPaths))
 		}
 		counts[path]++
-		if h.add(place{path: path}, other, "prohibit"); len(h.paths) > maxTrackedPaths {
+		h.add(location{path: path}, other, "prohibit")
+		if len(h.paths) > maxTrackedPaths {
 			t.Fatalf("%d paths are held", len(h.paths))
 		}
 	}
@@ -179,9 +180,9 @@ func TestRecentVerdictsNameTheRulesThatDecided(t *testing.T) {
 func TestRecentRuleDecisions(t *testing.T) {
 	for want, summary := range map[string]inspect.Summary{
 		"":                                    {Decision: oar.EffectNone, Trace: []inspect.Step{step("A", oar.Passed)}},
-		"block enforce 403 [A:fired]":         {Decision: oar.EffectBlock, Trace: []inspect.Step{step("B", oar.Passed), step("A", oar.Fired)}},
+		"block enforce 403 [A:fired]":         {Decision: oar.EffectBlock, Status: 403, Trace: []inspect.Step{step("B", oar.Passed), step("A", oar.Fired)}},
 		"block monitor 0 [A:monitored_fired]": {Decision: oar.EffectNone, Trace: []inspect.Step{step("A", oar.MonitoredFired)}},
-		"failed enforce 502 [A:errored]":      {Decision: oar.EffectBlock, Err: errors.ErrUnsupported, Trace: []inspect.Step{step("A", oar.Errored)}},
+		"failed enforce 503 [A:errored]":      {Decision: oar.EffectBlock, Status: 503, Err: errors.ErrUnsupported, Trace: []inspect.Step{step("A", oar.Errored)}},
 	} {
 		r, got := NewRecorder(), ""
 		r.Inspection(judged("Firefox", "/"), &summary)

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// maxListedPolicies bounds the policies that are reported, and warned of.
+	// maxListedPolicies bounds the policies that are reported or logged.
 	maxListedPolicies = 50
 	// expiryNotice is how long ahead of its expiry a policy is called expiring.
 	expiryNotice = 14 * day
@@ -20,22 +20,24 @@ const (
 	day = 24 * time.Hour
 )
 
-// The states of a policy, most urgent first.
+// PolicyState says whether a policy needs the operator's attention.
+type PolicyState string
+
 const (
-	expired     = "expired"
-	notYetValid = "not_yet_valid"
-	expiring    = "expiring"
-	failing     = "failing"
-	inForce     = "in_force"
+	expired     PolicyState = "expired"
+	notYetValid PolicyState = "not_yet_valid"
+	expiring    PolicyState = "expiring"
+	failing     PolicyState = "failing" // Its latest edit or refresh failed.
+	inForce     PolicyState = "in_force"
 )
 
-var byUrgency = []string{expired, notYetValid, expiring, failing, inForce}
+var byUrgency = []PolicyState{expired, notYetValid, expiring, failing, inForce}
 
 // heldPolicy is a policy that a site holds, and its state at one time.
 type heldPolicy struct {
 	policycache.Status
 	site  *Site
-	state string
+	state PolicyState
 }
 
 // policies lists every site's policies, most urgent first. It fetches nothing.
@@ -43,21 +45,25 @@ func (g *Gateway) policies(now time.Time) []heldPolicy {
 	var all []heldPolicy
 	for _, site := range g.Sites() {
 		for _, status := range site.Policies.Statuses() {
-			all = append(all, heldPolicy{status, &site, site.stateOf(status, now)})
+			all = append(all, heldPolicy{Status: status, site: &site, state: site.stateOf(status, now)})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b heldPolicy) int {
-		return cmp.Or(slices.Index(byUrgency, a.state)-slices.Index(byUrgency, b.state),
-			a.Policy.ExpiresAt.Compare(b.Policy.ExpiresAt), strings.Compare(a.Policy.Origin, b.Policy.Origin), bit(a.site.Monitor)-bit(b.site.Monitor))
+		return cmp.Or(
+			cmp.Compare(slices.Index(byUrgency, a.state), slices.Index(byUrgency, b.state)),
+			a.Policy.ExpiresAt.Compare(b.Policy.ExpiresAt),
+			strings.Compare(a.Policy.Origin, b.Policy.Origin),
+			cmp.Compare(bit(a.site.Monitor), bit(b.site.Monitor)),
+		)
 	})
 	return all
 }
 
-func (s *Site) stateOf(status policycache.Status, now time.Time) string {
+func (s *Site) stateOf(status policycache.Status, now time.Time) PolicyState {
 	p := status.Policy
 	notice := expiryNotice
 	if s.Source != FromFile {
-		// Its publisher may renew it as auto_renew does, with a third left.
+		// Its publisher may renew it when a third is left, as auto_renew does, so warn later than that.
 		notice = min(notice, p.ExpiresAt.Sub(p.IssuedAt)/4)
 	}
 	switch left := p.ExpiresAt.Sub(now); {
@@ -75,24 +81,33 @@ func (s *Site) stateOf(status policycache.Status, now time.Time) string {
 
 // PolicyHealth describes the policy of one origin.
 type PolicyHealth struct {
-	Origin      string    `json:"origin"`
-	State       string    `json:"state"`
-	ID          string    `json:"policy_id"`
-	Revision    int64     `json:"revision"`
-	IssuedAt    time.Time `json:"issued_at"`
-	ExpiresAt   time.Time `json:"expires_at"`
-	ValidatedAt time.Time `json:"validated_at,omitzero"`
-	Source      Source    `json:"source"`
-	Mode        string    `json:"mode"`
-	AutoRenew   bool      `json:"auto_renew"`
-	Error       string    `json:"error,omitempty"`
+	Origin      string      `json:"origin"`
+	State       PolicyState `json:"state"`
+	ID          string      `json:"policy_id"`
+	Revision    int64       `json:"revision"`
+	IssuedAt    time.Time   `json:"issued_at"`
+	ExpiresAt   time.Time   `json:"expires_at"`
+	ValidatedAt time.Time   `json:"validated_at,omitzero"`
+	Source      Source      `json:"source"`
+	Mode        string      `json:"mode"`
+	AutoRenew   bool        `json:"auto_renew"`
+	Error       string      `json:"error,omitempty"`
 }
 
 func (h *heldPolicy) show() PolicyHealth {
 	p := h.Policy
 	return PolicyHealth{
-		p.Origin, h.state, p.ID, p.Revision, p.IssuedAt, p.ExpiresAt, h.Validated.UTC(),
-		h.site.Source, modeName(h.site.Monitor), h.site.AutoRenew, showError(h.Err),
+		Origin:      p.Origin,
+		State:       h.state,
+		ID:          p.ID,
+		Revision:    p.Revision,
+		IssuedAt:    p.IssuedAt,
+		ExpiresAt:   p.ExpiresAt,
+		ValidatedAt: h.Validated.UTC(),
+		Source:      h.site.Source,
+		Mode:        modeName(h.site.Monitor),
+		AutoRenew:   h.site.AutoRenew,
+		Error:       showError(h.Err),
 	}
 }
 
@@ -100,31 +115,32 @@ func (h *heldPolicy) show() PolicyHealth {
 // be done now.
 type Due func(key string, every time.Duration) bool
 
-// WarnOfExpiry logs the policies that are about to lapse, daily and in their
-// last day hourly, and those that are not in force.
+// WarnOfExpiry logs the policies that are not in force, and those that are about to
+// expire. The latter are logged daily, and hourly on their last day.
 func (g *Gateway) WarnOfExpiry(now time.Time, logger *zap.Logger, due Due) {
-	g.fetchUnasked(now, due)
+	g.fetchUnused(now, due)
 	policies := g.policies(now)
 	for _, h := range policies[:min(len(policies), maxListedPolicies)] {
 		if h.state == failing || h.state == inForce {
-			return // their sources log failures
+			return // The rest are in force too, and their sources log any failure.
 		}
-		p, every := h.Policy, time.Hour
+		p := h.Policy
+		every := time.Hour
 		if h.site.Source != FromFile && now.Sub(h.Validated) > policycache.MaxAge && due("refetch "+p.Origin, time.Hour) {
-			h.site.refetch(p.Origin) // on a quiet site the copy may have a successor
+			h.site.refetch(p.Origin) // On a quiet site our copy may be old, so fetch it before warning.
 			continue
 		}
 		if h.state == expiring && p.ExpiresAt.Sub(now) > day {
 			every = day
 		}
-		if due(h.state+" "+p.Origin+" "+p.Digest(), every) {
+		if due(string(h.state)+" "+p.Origin+" "+p.Digest(), every) {
 			h.warn(logger)
 		}
 	}
 }
 
-// fetchUnasked fetches a policy URL that no agent has needed, so that its expiry is known.
-func (g *Gateway) fetchUnasked(now time.Time, due Due) {
+// fetchUnused fetches each policy URL that no agent has needed yet, so that its expiry is known.
+func (g *Gateway) fetchUnused(now time.Time, due Due) {
 	if now.Sub(g.since) < policycache.MaxAge || !due("fetch unasked", time.Hour) {
 		return
 	}
@@ -137,11 +153,12 @@ func (g *Gateway) fetchUnasked(now time.Time, due Due) {
 
 // refetch starts a fetch and does not wait for it.
 func (s *Site) refetch(origin string) {
-	_, _ = policycache.Peek(s.Policies, origin) // the result shows in Statuses
+	_, _ = policycache.Peek(s.Policies, origin) // The result will show in Statuses.
 }
 
 func (h *heldPolicy) warn(logger *zap.Logger) {
-	p, remedy := h.Policy, "run `caddy odexa renew` on its file, or turn on auto_renew"
+	p := h.Policy
+	remedy := "run `caddy odexa renew` on its file, or turn on auto_renew"
 	if h.site.Source != FromFile {
 		remedy = "its publisher must issue a new revision"
 	}

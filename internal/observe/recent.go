@@ -1,7 +1,6 @@
 package observe
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -15,31 +14,31 @@ import (
 // maxRecent is how many decisions of each kind are kept.
 const maxRecent = 50
 
-// event is a decision as it is cheapest to keep. It is made fit to show only
-// when someone looks.
+// event is a decision as it was recorded. Masking and formatting are costly, so
+// they wait until someone asks for it as a Decision.
 type event struct {
-	at                     time.Duration // since the Recorder began, which costs half of what time.Now does
+	at                     time.Time
 	method, origin, target string
-	name                   string
-	agent                  bool
-	proof                  identity.Proof
-	doubt                  error
+	client                 identity.Client
 
-	outcome, detail    string
-	status             int
-	monitored, byRules bool
-	cause              error
-	decisions          []odexa.Decision
-	agreement          *grant.Agreement
-	steps              []string
+	// byRules is set for a decision of the OAR rules, and clear for an Odexa verdict.
+	byRules         bool
+	monitored       bool
+	outcome, detail string
+	status          int
+	cause           error
+	decisions       []odexa.Decision
+	agreement       *grant.Agreement
+	steps           []string
 }
 
-func (e *event) describe(ex *exchange.Exchange, at time.Duration) {
-	e.at, e.method, e.target = at, ex.Method, ex.Target
-	e.name, e.agent, e.proof, e.doubt = ex.Client.Name, ex.Client.Agent, ex.Client.Proof, ex.Client.Doubt
+// newEvent returns an event that describes the request, and as yet no decision.
+func newEvent(ex *exchange.Exchange) event {
+	e := event{at: time.Now(), method: ex.Method, target: ex.Target, client: ex.Client}
 	if ex.OriginFault == nil {
 		e.origin = ex.Origin
 	}
+	return e
 }
 
 // ring keeps the latest events.
@@ -49,14 +48,14 @@ type ring struct {
 	events [maxRecent]event
 }
 
-func (r *ring) add(e *event) {
+func (r *ring) add(e event) {
 	r.mu.Lock()
-	r.events[r.added%maxRecent] = *e
+	defer r.mu.Unlock()
+	r.events[r.added%maxRecent] = e
 	r.added++
-	r.mu.Unlock()
 }
 
-func (r *ring) held() []event {
+func (r *ring) snapshot() []event {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.events[:min(r.added, maxRecent)])
@@ -88,22 +87,32 @@ type Decision struct {
 
 // recent lists the decisions that are kept, latest first.
 func (r *Recorder) recent() []Decision {
-	events := slices.Concat(r.served.held(), r.refused.held(), r.ruled.held())
-	slices.SortFunc(events, func(a, b event) int { return cmp.Compare(b.at, a.at) })
+	events := slices.Concat(r.served.snapshot(), r.refused.snapshot(), r.ruled.snapshot())
+	slices.SortFunc(events, func(a, b event) int { return b.at.Compare(a.at) })
 	decisions := make([]Decision, len(events))
-	began := time.Now().UTC().Add(-time.Since(r.since)) // by the wall clock as it is set now
 	for i := range events {
-		decisions[i] = events[i].show(began)
+		decisions[i] = events[i].show()
 	}
 	return decisions
 }
 
-func (e *event) show(began time.Time) Decision {
+func (e *event) show() Decision {
 	d := Decision{
-		Time: began.Add(e.at), By: "odexa", Client: (&identity.Client{Agent: e.agent}).Kind(), Agent: showText(e.name, maxShownName),
-		Identity: e.proof.String(), Doubt: showError(e.doubt), Method: showText(e.method, maxShownName), Origin: e.origin,
-		Path: showPath(pathOf(e.target)), Outcome: e.outcome, Mode: modeName(e.monitored), Refusal: e.status,
-		Detail: showText(e.detail, maxShownMessage), Cause: showError(e.cause), Rules: append([]string{}, e.steps...),
+		Time:     e.at.UTC(),
+		By:       "odexa",
+		Client:   e.client.Kind(),
+		Agent:    showText(e.client.Name, maxShownName),
+		Identity: e.client.Proof.String(),
+		Doubt:    showError(e.client.Doubt),
+		Method:   showText(e.method, maxShownName),
+		Origin:   e.origin,
+		Path:     showPath(pathOf(e.target)),
+		Outcome:  e.outcome,
+		Mode:     modeName(e.monitored),
+		Refusal:  e.status,
+		Detail:   showText(e.detail, maxShownMessage),
+		Cause:    showError(e.cause),
+		Rules:    append([]string{}, e.steps...),
 	}
 	if e.byRules {
 		d.By = "oar"
@@ -113,14 +122,15 @@ func (e *event) show(began time.Time) Decision {
 	for _, decision := range e.decisions {
 		purposes |= decision.Operation.Purposes
 		for rule := range decision.Rules() {
-			// A permit that a prohibition beat is no reason for the refusal.
+			// A permit that a prohibition overrode is not a reason for the outcome.
 			if rule.Effect.String() == e.outcome || decision.Outcome == odexa.Unsupported {
 				d.Rules = append(d.Rules, rule.ID)
 			}
 		}
 	}
 	slices.Sort(d.Rules)
-	d.Rules, d.Purposes = slices.Compact(d.Rules), purposes.Words()
+	d.Rules = slices.Compact(d.Rules)
+	d.Purposes = purposes.Words()
 	if e.agreement != nil {
 		d.Licensee = e.agreement.Subject
 	}

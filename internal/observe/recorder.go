@@ -1,6 +1,6 @@
 // Package observe counts what the gateway decides, and presents that as
-// Prometheus metrics, as JSON and as warnings in the log. All that it keeps is
-// bounded, and recording allocates nothing for a request that is served.
+// Prometheus metrics, as JSON and as warnings in the log. Everything that it keeps
+// has a size limit.
 package observe
 
 import (
@@ -12,7 +12,7 @@ import (
 )
 
 // maxNamedOrigins bounds the origins under `policy upstream` that get a label of
-// their own, since on a catch-all site the Host picks them.
+// their own, since on a catch-all site a client chooses the origin with its Host header.
 const maxNamedOrigins = 256
 
 // Recorder holds the counts of a process. It outlives a config, and is safe for
@@ -20,20 +20,22 @@ const maxNamedOrigins = 256
 type Recorder struct {
 	since    time.Time
 	verdicts verdictCounts
-	rules    ruleCounts
+	rules    *ruleCounts
 	history  history
-	// Each kind has a ring of its own, so that a flood of one hides no other.
+	// Each kind of decision has its own ring, so that a flood of one kind hides no other.
 	served, refused, ruled       ring
-	refusedPaths, monitoredPaths hitters
-	origins                      table[string, struct{}]
+	refusedPaths, monitoredPaths topPaths
+	origins                      *labelSet[string]
 }
 
 // NewRecorder returns a Recorder that counts from now.
 func NewRecorder() *Recorder {
-	r := &Recorder{since: time.Now()}
-	r.verdicts.crawlers.limit, r.origins.limit = maxCrawlers, maxNamedOrigins
-	r.rules.init()
-	return r
+	return &Recorder{
+		since:    time.Now(),
+		verdicts: verdictCounts{crawlers: newLabelSet(maxCrawlers, other)},
+		rules:    newRuleCounts(),
+		origins:  newLabelSet(maxNamedOrigins, other),
+	}
 }
 
 // Verdict records a request's final verdict, if it got one.
@@ -46,45 +48,46 @@ func (r *Recorder) Verdict(ex *exchange.Exchange) {
 	if v.Outcome == gate.Visitor {
 		return
 	}
-	var e event
-	e.describe(ex, time.Since(r.since))
-	e.outcome, e.status, e.monitored = string(v.Outcome), v.Status, ex.Monitored
-	e.detail, e.cause, e.decisions, e.agreement = v.Detail, v.Cause, v.Decisions, v.Agreement
+	e := newEvent(ex)
+	e.outcome = string(v.Outcome)
+	e.status = v.Status
+	e.monitored = ex.Monitored
+	e.detail = v.Detail
+	e.cause = v.Cause
+	e.decisions = v.Decisions
+	e.agreement = v.Agreement
 	if !v.Refused() {
-		r.served.add(&e)
+		r.served.add(e)
 		return
 	}
-	r.refused.add(&e)
+	r.refused.add(e)
 	paths := &r.refusedPaths
 	if ex.Monitored {
 		paths = &r.monitoredPaths
 	}
-	paths.add(place{e.origin, pathOf(e.target)}, crawlerLabel(&ex.Client), v.Outcome)
+	paths.add(location{origin: e.origin, path: pathOf(e.target)}, crawlerLabel(&ex.Client), v.Outcome)
 }
 
-// Inspection records what the rules made of a request.
+// Inspection records what the rules did with a request.
 func (r *Recorder) Inspection(ex *exchange.Exchange, summary *inspect.Summary) {
 	r.rules.add(summary)
-	if notable := notableSteps(summary); notable != nil || summary.Err != nil {
-		var e event
-		e.describe(ex, time.Since(r.since))
-		e.outcome, e.status, e.steps = decisionLabel(summary), refusalStatus(summary), notable
-		if effect := monitoredEffect(summary); effect != "" {
-			e.outcome, e.monitored = effect, true
-		}
-		e.byRules, e.cause = true, summary.Err
-		r.ruled.add(&e)
+	steps := notableSteps(summary)
+	if steps == nil && summary.Err == nil {
+		return
 	}
+	e := newEvent(ex)
+	e.byRules = true
+	e.outcome = string(decisionLabel(summary))
+	e.status = summary.Status
+	e.cause = summary.Err
+	e.steps = steps
+	if effect := monitoredEffect(summary); effect != "" {
+		e.outcome = effect
+		e.monitored = true
+	}
+	r.ruled.add(e)
 }
 
-// Tick adds what was counted since the last call to the timelines. Calling it a
-// few times a second keeps that work off the requests' path.
+// Tick adds what was counted since the last call to the timelines. Call it a few
+// times a second, so that requests need not do that work.
 func (r *Recorder) Tick(now time.Time) { r.history.advance(now, r.verdicts.totals) }
-
-// originLabel returns a client-chosen origin while there is room for it.
-func (r *Recorder) originLabel(origin string) string {
-	if r.origins.get(origin) == nil {
-		return other
-	}
-	return origin
-}

@@ -2,10 +2,7 @@ package observe
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
-	"strings"
-	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -14,103 +11,79 @@ import (
 )
 
 const (
-	// maxRules bounds the rules that are counted apart, over all edits and reloads.
+	// maxRules bounds the rules that are counted separately, over all edits and reloads.
 	maxRules = 4096
-	// maxFindingTypes bounds the types counted apart, since a remote detector can invent them.
+	// maxFindingTypes bounds the types counted separately, since a remote detector can invent them.
 	maxFindingTypes = 256
 	// maxNotableSteps bounds the rules that one recent decision names.
 	maxNotableSteps = 8
 )
 
-// failed is the decision label of a block that no rule fired.
+// failed is the decision label of a refusal that is due to a failure, not to a rule that fired.
 const failed = "failed"
 
-var (
-	ruleOutcomes = [...]oar.Outcome{oar.Passed, oar.Fired, oar.Errored, oar.Suppressed, oar.MonitoredPassed, oar.MonitoredFired, oar.MonitoredErrored}
-	// ruleDecisions goes from the weakest to the strongest (OAR-EVAL-6).
-	ruleDecisions = [...]oar.Effect{oar.EffectNone, oar.EffectWarn, oar.EffectNudge, oar.EffectTransform, oar.EffectBlock, failed}
-)
+// ruleDecisions goes from the weakest decision to the strongest (OAR-EVAL-6).
+var ruleDecisions = []oar.Effect{oar.EffectNone, oar.EffectWarn, oar.EffectNudge, oar.EffectTransform, oar.EffectBlock, failed}
 
 type ruleKey struct {
 	name   string
 	effect oar.Effect
 }
 
-type outcomeCounts [len(ruleOutcomes)]atomic.Uint64
-
-// countedRule is an entry of ruleCounts.rules.
-type countedRule struct {
-	key    ruleKey
-	counts *outcomeCounts
+type outcomeKey struct {
+	rule    ruleKey
+	outcome oar.Outcome
 }
 
 type ruleCounts struct {
-	rules table[ruleKey, outcomeCounts]
-	// byIndex remembers the rule that was first counted at each place of a rule
-	// set. Hashing a name costs as much as evaluating a rule does.
-	byIndex [maxRules]atomic.Pointer[countedRule]
+	rules        *labelSet[ruleKey]
+	findingTypes *labelSet[string]
 
-	otherRules    outcomeCounts
-	findings      table[string, atomic.Uint64]
-	otherFindings atomic.Uint64
-	decisions     [len(ruleDecisions)]atomic.Uint64
-	elapsed       prometheus.Histogram
+	outcomes  counter[outcomeKey]
+	findings  counter[string]
+	decisions counter[oar.Effect]
+	elapsed   prometheus.Histogram
 }
 
-func (c *ruleCounts) init() {
-	c.rules.limit, c.findings.limit = maxRules, maxFindingTypes
-	c.elapsed = prometheus.NewHistogram(prometheus.HistogramOpts{
-		Name:    "caddy_oar_inspection_duration_seconds",
-		Help:    "Time spent on a response's rules, detectors and transforms.",
-		Buckets: []float64{.00001, .00005, .00025, .001, .005, .025, .1, .25, 1, 5},
-	})
+func newRuleCounts() *ruleCounts {
+	c := &ruleCounts{
+		rules:        newLabelSet(maxRules, ruleKey{name: other, effect: other}),
+		findingTypes: newLabelSet(maxFindingTypes, other),
+		elapsed: prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name:    "caddy_oar_inspection_duration_seconds",
+			Help:    "Time spent on a response's rules, detectors and transforms.",
+			Buckets: []float64{.00001, .00005, .00025, .001, .005, .025, .1, .25, 1, 5},
+		}),
+	}
+	// A series that exists from the start lets an alert see its first increase.
+	for _, decision := range ruleDecisions {
+		c.decisions.add(decision, 0)
+	}
+	return c
 }
 
 func (c *ruleCounts) add(summary *inspect.Summary) {
-	c.decisions[slices.Index(ruleDecisions[:], oar.Effect(decisionLabel(summary)))].Add(1)
-	for i := range summary.Trace {
-		step := &summary.Trace[i]
-		c.of(step.Rule)[slices.Index(ruleOutcomes[:], step.Outcome)].Add(uint64(step.Count))
+	c.decisions.add(decisionLabel(summary), 1)
+	for _, step := range summary.Trace {
+		rule := c.rules.label(ruleKey{name: step.Rule.Name, effect: step.Rule.Effect})
+		c.outcomes.add(outcomeKey{rule: rule, outcome: step.Outcome}, uint64(step.Count))
 	}
 	for kind, n := range summary.Findings {
-		cmp.Or(c.findings.get(kind), &c.otherFindings).Add(uint64(n))
+		c.findings.add(c.findingTypes.label(kind), uint64(n))
 	}
 	if summary.Elapsed > 0 {
 		c.elapsed.Observe(summary.Elapsed.Seconds())
 	}
 }
 
-func (c *ruleCounts) of(rule *oar.Rule) *outcomeCounts {
-	key, slot := ruleKey{rule.Name, rule.Effect}, &c.byIndex[rule.Index()%maxRules]
-	first := slot.Load()
-	if first != nil && first.key == key {
-		return first.counts
-	}
-	counts := cmp.Or(c.rules.get(key), &c.otherRules)
-	if first == nil { // replacing it would make sites with different rules contend
-		slot.Store(&countedRule{key, counts})
-	}
-	return counts
-}
-
-func decisionLabel(summary *inspect.Summary) string {
+func decisionLabel(summary *inspect.Summary) oar.Effect {
 	if summary.Err != nil {
 		return failed
 	}
-	return string(summary.Decision)
+	return summary.Decision
 }
 
-func refusalStatus(summary *inspect.Summary) int {
-	switch {
-	case summary.Err != nil:
-		return http.StatusBadGateway
-	case summary.Decision == oar.EffectBlock:
-		return http.StatusForbidden
-	}
-	return 0
-}
-
-// notableSteps lists the rules that fired or erred, as `<rule>:<outcome>`.
+// notableSteps lists the rules that fired or failed, as `<rule>:<outcome>`.
 func notableSteps(summary *inspect.Summary) (steps []string) {
 	for _, step := range summary.Trace {
 		if step.Outcome != oar.Passed && step.Outcome != oar.MonitoredPassed && step.Outcome != oar.Suppressed && len(steps) < maxNotableSteps {
@@ -126,7 +99,7 @@ func monitoredEffect(summary *inspect.Summary) string {
 	strongest := 0
 	for _, step := range summary.Trace {
 		if step.Outcome == oar.MonitoredFired {
-			strongest = max(strongest, slices.Index(ruleDecisions[:], step.Rule.Effect))
+			strongest = max(strongest, slices.Index(ruleDecisions, step.Rule.Effect))
 		}
 	}
 	if strongest == 0 || summary.Decision != oar.EffectNone {
@@ -142,44 +115,21 @@ type RuleCount struct {
 	Outcomes map[oar.Outcome]uint64 `json:"outcomes"`
 }
 
+// byRule returns the counts in the order of the rules' names.
 func (c *ruleCounts) byRule() []RuleCount {
+	outcomes := map[ruleKey]map[oar.Outcome]uint64{}
+	for key, n := range c.outcomes.snapshot() {
+		if outcomes[key.rule] == nil {
+			outcomes[key.rule] = map[oar.Outcome]uint64{}
+		}
+		outcomes[key.rule][key.outcome] = n
+	}
 	all := []RuleCount{}
-	add := func(key ruleKey, counts *outcomeCounts) {
-		count := RuleCount{key.name, key.effect, map[oar.Outcome]uint64{}}
-		for i, outcome := range ruleOutcomes {
-			if n := counts[i].Load(); n > 0 {
-				count.Outcomes[outcome] = n
-			}
-		}
-		if len(count.Outcomes) > 0 {
-			all = append(all, count)
-		}
+	for rule, counts := range outcomes {
+		all = append(all, RuleCount{Rule: rule.name, Effect: rule.effect, Outcomes: counts})
 	}
-	for key, counts := range c.rules.all() {
-		add(key, counts)
-	}
-	add(ruleKey{other, other}, &c.otherRules)
 	slices.SortFunc(all, func(a, b RuleCount) int {
-		return cmp.Or(strings.Compare(a.Rule, b.Rule), cmp.Compare(a.Effect, b.Effect))
+		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Effect, b.Effect))
 	})
-	return all
-}
-
-func (c *ruleCounts) byFinding() map[string]uint64 {
-	all := map[string]uint64{}
-	for kind, n := range c.findings.all() {
-		all[kind] = n.Load()
-	}
-	if n := c.otherFindings.Load(); n > 0 {
-		all[other] += n
-	}
-	return all
-}
-
-func (c *ruleCounts) byDecision() map[oar.Effect]uint64 {
-	all := map[oar.Effect]uint64{}
-	for i, decision := range ruleDecisions {
-		all[decision] = c.decisions[i].Load()
-	}
 	return all
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/secrets"
 )
 
-// The characters shown of text that a client or an origin wrote.
+// These limit how many characters are shown of text that a client or an origin wrote.
 const (
 	maxShownName    = 80
 	maxShownPath    = 120
@@ -27,8 +27,8 @@ const maxKeptPath = 512
 
 const masked = "[…]"
 
-// pathOf returns the path of a raw target. A query, a fragment and the user
-// information of an absolute target are where credentials travel.
+// pathOf returns the path of a raw target. It drops the query and the fragment,
+// and all of an absolute target, because those can hold credentials.
 func pathOf(target string) string {
 	if !strings.HasPrefix(target, "/") {
 		return "*"
@@ -39,16 +39,16 @@ func pathOf(target string) string {
 }
 
 var (
-	// parameterValue finds the likes of ;jsessionid=….
+	// parameterValue finds path parameters such as ;jsessionid=….
 	parameterValue = regexp.MustCompile(`(;[^/;=]*=)[^/;]+`)
-	// opaque finds what may be the key of a secret link, if it has a digit.
+	// opaque finds UUIDs and long words. One with a digit may be the key of a secret link.
 	opaque = regexp.MustCompile(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}|[[:alnum:]]{20,}`)
 	// urlSecrets finds the user information and the query of a URL in a message.
 	urlSecrets = regexp.MustCompile(`(https?://)(?:[^/\s"]*@)?([^?\s"]*)(?:\?[^\s"]*[^\s":])?`)
 )
 
-// showPath keeps a path's spelling, which may be why it was refused, unless the
-// escapes hide something that must be masked.
+// showPath masks a path for display. It keeps the percent-escapes, which may be why
+// the path was refused, unless they hide something that must be masked.
 func showPath(path string) string {
 	if decoded, err := url.PathUnescape(path); err == nil && decoded != path {
 		if safe := maskPath(decoded); safe != decoded {
@@ -79,7 +79,7 @@ func showError(err error) string {
 func showURLs(text string) string { return urlSecrets.ReplaceAllString(text, "$1$2") }
 
 var detectors = sync.OnceValue(func() []detect.Detector {
-	// Only an option can be at fault.
+	// New fails only for a bad option.
 	credentials, _ := secrets.New(secrets.Options{})
 	personal, _ := pii.New(pii.Options{})
 	return []detect.Detector{credentials, personal}
@@ -88,7 +88,7 @@ var detectors = sync.OnceValue(func() []detect.Detector {
 // mask hides what the built-in packs would redact.
 func mask(text string) string {
 	for _, detector := range detectors() {
-		found, _ := detector.Detect(context.Background(), &detect.Content{Text: []byte(text)}) // these never fail
+		found, _ := detector.Detect(context.Background(), &detect.Content{Text: []byte(text)}) // These two never fail.
 		for _, span := range slices.Backward(found.Spans) {
 			text = text[:span.Start] + masked + text[span.End:]
 		}
@@ -96,7 +96,7 @@ func mask(text string) string {
 	return text
 }
 
-// cut bounds a text, and replaces what could reorder or hide the text around it.
+// cut shortens a text to a limit, and replaces the characters that could reorder or hide the text around it.
 func cut(text string, limit int) string {
 	runes := []rune(text)
 	if len(runes) > limit {

@@ -1,6 +1,6 @@
-// Package netguard says whom the gateway may talk to. It keeps connections whose
-// destination someone else chose away from the networks behind the gateway, and
-// those to the operator's own services on TLS with known roots.
+// Package netguard limits where the gateway connects. When a client chooses the
+// destination, it keeps the connection out of private networks. For the operator's
+// own services, it requires TLS with known roots.
 package netguard
 
 import "net/netip"

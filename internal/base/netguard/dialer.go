@@ -37,8 +37,8 @@ type Dialer struct {
 }
 
 // DialContext has the shape of net.Dialer.DialContext. Each address is checked
-// after resolution, just before it is connected to, so a name that changes its
-// answer gains nothing.
+// after resolution, just before it is connected to, so DNS rebinding
+// gains nothing.
 func (d *Dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
 	dialer := net.Dialer{Timeout: dialTimeout, Resolver: d.resolver, Control: d.control}
 	return dialer.DialContext(ctx, network, address)
@@ -52,7 +52,7 @@ func (d *Dialer) control(_, address string, _ syscall.RawConn) error {
 	return d.permit(target.Addr())
 }
 
-// Check vets a host (a name or an address, without a port) that an onward
+// Check tests a host (a name or an address, without a port) that an onward
 // proxy will dial for us. Every address of the name must pass, since the proxy
 // picks one, and a name that does not resolve here fails. The proxy resolves
 // the name again, so this is weaker than DialContext.

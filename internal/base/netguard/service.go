@@ -6,8 +6,8 @@ import (
 	"net/url"
 )
 
-// CheckServiceURL vets the URL of a service that the operator names and whose
-// answers we believe: nobody on the network may read or change the exchange.
+// CheckServiceURL checks the URL of a service that the operator names. The gateway
+// trusts its answers, so nobody on the network may be able to read or change them.
 func CheckServiceURL(raw string) error {
 	u, err := url.Parse(raw)
 	if err != nil || u.Hostname() == "" {

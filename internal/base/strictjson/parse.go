@@ -35,7 +35,7 @@ func Parse(data []byte, maxDepth int) (Value, error) {
 
 const whitespace = " \t\r\n"
 
-// wrongStart names the causes that the decoder would report as a stray byte.
+// wrongStart explains the faults that the decoder would report only as an unexpected byte.
 func wrongStart(data []byte) string {
 	switch {
 	case len(bytes.TrimLeft(data, whitespace)) == 0:
@@ -52,14 +52,16 @@ type parser struct {
 	data     []byte
 	dec      *jsontext.Decoder
 	maxDepth int
-	at       Pos // the last place sought; places are sought in order
+	at       Pos // the position that seek last returned; it only moves forwards
 }
 
+// seek advances to an offset, and returns its line and column.
 func (p *parser) seek(offset int) Pos {
 	for _, b := range p.data[p.at.Offset:max(offset, p.at.Offset)] {
 		switch {
 		case b == '\n':
-			p.at.Line, p.at.Column = p.at.Line+1, 1
+			p.at.Line++
+			p.at.Column = 1
 		case utf8.RuneStart(b):
 			p.at.Column++
 		}
@@ -77,6 +79,7 @@ func (p *parser) token() (jsontext.Token, Pos, error) {
 	return tok, p.seek(len(p.data) - len(rest)), nil
 }
 
+// explain turns the decoder's error into an *Error.
 func (p *parser) explain(err error) error {
 	var syntax *jsontext.SyntacticError
 	if !errors.As(err, &syntax) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -126,7 +129,8 @@ func (p *parser) members() ([]Member, error) {
 			return members, err
 		}
 		member := Member{Name: tok.String(), Pos: pos}
-		if member.Value, err = p.value(); err != nil {
+		member.Value, err = p.value()
+		if err != nil {
 			return nil, err
 		}
 		members = append(members, member)

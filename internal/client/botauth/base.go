@@ -16,8 +16,8 @@ import (
 // for by covering one large header in many ways.
 const maxBaseBytes = 64 << 10
 
-// Request is a request as its sender saw it, which behind a proxy or a rewrite
-// is not what an http.Request says.
+// Request is a request as its sender saw it. Behind a proxy or after a rewrite,
+// that differs from the http.Request.
 type Request struct {
 	Method    string
 	Scheme    string // "https" or "http"
@@ -28,8 +28,8 @@ type Request struct {
 
 // signatureBase builds the bytes that are signed (RFC 9421 §2.5).
 func signatureBase(r *Request, input httpsfv.InnerList) ([]byte, error) {
-	base := make([]byte, 0, 512)
-	seen := make([]string, 0, 8)
+	var base []byte
+	var seen []string
 	for _, component := range input.Items {
 		id, err := httpsfv.Marshal(component)
 		if err != nil {
@@ -67,7 +67,7 @@ func (r *Request) component(c httpsfv.Item) (string, error) {
 	return r.derived(name)
 }
 
-// derived follows RFC 9421 §2.2.
+// derived returns the value of a derived component (RFC 9421 §2.2).
 func (r *Request) derived(name string) (string, error) {
 	path, query, _ := strings.Cut(r.Target, "?")
 	switch name {
@@ -117,11 +117,11 @@ func (r *Request) queryParam(params *httpsfv.Params) (string, error) {
 	return formEscapes.Replace(url.QueryEscape(values[name][0])), nil
 }
 
-// field follows RFC 9421 §2.1.
+// field returns the value of a header component (RFC 9421 §2.1).
 func (r *Request) field(name string, params *httpsfv.Params) (string, error) {
 	lines := slices.Clone(r.Header.Values(name))
-	if name == "host" { // net/http moves it out of the header
-		lines = []string{r.Authority}
+	if name == "host" {
+		lines = []string{r.Authority} // net/http moves Host out of the header map.
 	}
 	if len(lines) == 0 {
 		return "", errors.New("the request has no such header")
@@ -162,8 +162,9 @@ func dictionaryMember(lines []string, key string) (string, error) {
 	return httpsfv.Marshal(member)
 }
 
-// reserialize needs no table of header types: an item is written like a list
-// of one, and a dictionary that also parses as a list is written like it.
+// reserialize returns a structured header in its canonical form. It need not know
+// the header's type: an item is written like a list of one, and a dictionary that
+// also parses as a list is written like that list.
 func reserialize(lines []string) (string, error) {
 	if list, err := httpsfv.UnmarshalList(lines); err == nil {
 		return httpsfv.Marshal(list)

@@ -22,22 +22,27 @@ const (
 )
 
 const (
-	// maxDirectories bounds the directories that have answered and, apart
-	// from them, those that have not.
+	// maxDirectories bounds the directories that have answered, and separately
+	// those that have not.
 	maxDirectories = 1024
 	// maxDirectoryBytes bounds a directory's decoded body.
 	maxDirectoryBytes = 64 << 10
-	// fetchTimeout bounds a fetch; requests wait for its first fetchWait only.
-	fetchTimeout, fetchWait = 5 * time.Second, 2 * time.Second
+	// fetchTimeout bounds a fetch.
+	fetchTimeout = 5 * time.Second
+	// fetchWait is how long after the start of a fetch requests stop waiting for it.
+	fetchWait = 2 * time.Second
 	// fetchInterval is the least time between fetches of one directory,
 	// whether for a failure or for a key that it did not list.
 	fetchInterval = 30 * time.Second
 	// A directory's max-age is kept within these bounds.
-	minFreshness, maxFreshness = time.Minute, time.Hour
+	minFreshness = time.Minute
+	maxFreshness = time.Hour
 	// maxStaleness is how long keys are believed while every fetch fails.
 	maxStaleness = 7 * 24 * time.Hour
-	// The budget of first fetches and, apart from it, that of refreshes.
-	fetchesPerSecond, fetchBurst, maxConcurrentFetches = 5, 20, 16
+	// These limit first fetches, and separately refreshes.
+	fetchesPerSecond     = 5
+	fetchBurst           = 20
+	maxConcurrentFetches = 16
 )
 
 var (
@@ -46,8 +51,9 @@ var (
 	errSlow     = errors.New("no answer yet")
 )
 
-// directories caches key directories in three tiers, so that a flood of one
-// kind takes neither the places nor the fetch budget of the tier above.
+// directories caches key directories in three tiers: those that the config names,
+// those that have answered, and those that have not. Each tier has its own room and
+// fetch budget, so a flood of made-up directories cannot displace real ones.
 type directories struct {
 	transport http.RoundTripper
 	userAgent string
@@ -107,13 +113,14 @@ func (c *directories) key(ctx context.Context, origin, id string) (key, error) {
 	if !listed || age > d.freshFor*3/4 {
 		c.startFetch(origin, d, budget)
 	}
-	// Stale keys wait for the refresh, unless the directory is already failing.
+	// A request with a stale key waits for the refresh, unless the directory is already failing.
 	if d.inProgress != nil && (!listed || age > d.freshFor && d.err == nil) {
 		c.await(ctx, d)
 	}
 	return d.key(id)
 }
 
+// key returns a listed key, or else says why it is not known.
 func (d *directory) key(id string) (key, error) {
 	k, listed := d.keys[id]
 	switch {
@@ -129,8 +136,8 @@ func (d *directory) key(id string) (key, error) {
 	return key{}, errUnlisted
 }
 
-// find returns a directory and the budget that pays for fetching it. Reserved
-// ones need none: there are few, and fetchInterval bounds each.
+// find returns a directory and the budget that limits its fetches. A reserved
+// directory has no budget: there are few of them, and fetchInterval limits each.
 func (c *directories) find(origin string) (*directory, *budget) {
 	if d, ok := c.reserved[origin]; ok {
 		return d, nil
@@ -144,6 +151,7 @@ func (c *directories) find(origin string) (*directory, *budget) {
 	return new(directory), &c.discovery
 }
 
+// startFetch fetches d in the background, if the limits allow. The caller holds c.mu.
 func (c *directories) startFetch(origin string, d *directory, b *budget) {
 	if d.inProgress != nil || time.Since(d.attempted) < fetchInterval {
 		return
@@ -157,7 +165,8 @@ func (c *directories) startFetch(origin string, d *directory, b *budget) {
 	if b == &c.discovery {
 		c.strangers.Add(origin, d)
 	}
-	d.attempted, d.inProgress = time.Now(), make(chan struct{})
+	d.attempted = time.Now()
+	d.inProgress = make(chan struct{})
 	go func() {
 		keys, freshFor, err := c.fetch(origin)
 		c.mu.Lock()
@@ -165,8 +174,11 @@ func (c *directories) startFetch(origin string, d *directory, b *budget) {
 		if b != nil {
 			b.running--
 		}
-		if d.err = err; err == nil {
-			d.keys, d.fetched, d.freshFor = keys, time.Now(), freshFor
+		d.err = err
+		if err == nil {
+			d.keys = keys
+			d.fetched = time.Now()
+			d.freshFor = freshFor
 		}
 		if err == nil && b == &c.discovery {
 			c.strangers.Remove(origin)
@@ -179,18 +191,19 @@ func (c *directories) startFetch(origin string, d *directory, b *budget) {
 
 // await releases c.mu while it waits for d's fetch.
 func (c *directories) await(ctx context.Context, d *directory) {
-	done, patience := d.inProgress, time.Until(d.attempted.Add(fetchWait))
+	done := d.inProgress
+	wait := time.Until(d.attempted.Add(fetchWait))
 	c.mu.Unlock()
 	defer c.mu.Lock()
 	select {
 	case <-done:
 	case <-ctx.Done():
-	case <-time.After(patience):
+	case <-time.After(wait):
 	}
 }
 
-// fetch belongs to no request, since others may be waiting for it. Using the
-// transport directly means that no redirect is followed.
+// fetch is not cancelled with any one request, since others may be waiting for it.
+// Using the transport directly means that no redirect is followed.
 func (c *directories) fetch(origin string) (map[string]key, time.Duration, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
 	defer cancel()
@@ -218,6 +231,7 @@ func (c *directories) fetch(origin string) (map[string]key, time.Duration, error
 
 var lifetimeDirective = regexp.MustCompile(`(?i)\b(?:max-age=(\d{1,9})|no-store|no-cache)`)
 
+// freshness returns how long a directory may be used before it is fetched again.
 func freshness(cacheControl string) time.Duration {
 	match := lifetimeDirective.FindStringSubmatch(cacheControl)
 	if match == nil {

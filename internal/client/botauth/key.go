@@ -21,8 +21,9 @@ const (
 
 	// maxKeys bounds a directory. Real ones list a handful.
 	maxKeys = 32
-	// RSA keys outside these sizes are too weak, or too dear to check.
-	minRSABits, maxRSABits = 2048, 4096
+	// RSA keys outside these sizes are too weak, or too slow to check.
+	minRSABits = 2048
+	maxRSABits = 4096
 )
 
 // testKeys are the keys of RFC 9421 Appendix B.1, whose private halves are published.
@@ -53,7 +54,7 @@ func parseDirectory(data []byte) (map[string]key, error) {
 		var parsed jose.JSONWebKey
 		var window struct{ Nbf, Exp float64 }
 		if parsed.UnmarshalJSON(raw) == nil && json.Unmarshal(raw, &window) == nil && usable(parsed) {
-			keys[jwk.Thumbprint(parsed.Key)] = key{parsed.Key, keyTime(window.Nbf), keyTime(window.Exp)}
+			keys[jwk.Thumbprint(parsed.Key)] = key{public: parsed.Key, notBefore: keyTime(window.Nbf), expires: keyTime(window.Exp)}
 		}
 	}
 	return keys, nil
@@ -70,8 +71,8 @@ func usable(k jose.JSONWebKey) bool {
 	return ok
 }
 
-// keyTime reads nbf or exp. A count past the year 5000 is JavaScript's
-// milliseconds: as seconds, such a key would never begin, or never end.
+// keyTime reads nbf or exp. A value that as seconds would be past the year 5000 is
+// read as milliseconds, which is what some JavaScript signers publish.
 func keyTime(n float64) time.Time {
 	switch {
 	case n == 0:

@@ -45,12 +45,12 @@ func NewSigner(privateJWK []byte, agent string) (*Signer, error) {
 // Sign replaces the signature headers of a client request. It covers the
 // authority, the path, any query and any Odexa-Use, so set those first.
 func (s *Signer) Sign(req *http.Request) error {
-	r := Request{req.Method, req.URL.Scheme, cmp.Or(req.Host, req.URL.Host), req.URL.RequestURI(), req.Header}
+	r := Request{Method: req.Method, Scheme: req.URL.Scheme, Authority: cmp.Or(req.Host, req.URL.Host), Target: req.URL.RequestURI(), Header: req.Header}
 	agent, err := httpsfv.Marshal(httpsfv.NewItem(s.origin))
 	if err != nil {
 		return err
 	}
-	// The string, and not the current draft's dictionary: every deployed verifier accepts it.
+	// The current draft has a dictionary here, but every deployed verifier accepts a string.
 	r.Header.Set("Signature-Agent", agent)
 	return sign(&r, s.key, httpsfv.InnerList{Items: signedComponents(&r), Params: s.params()})
 }
@@ -69,7 +69,7 @@ func signedComponents(r *Request) []httpsfv.Item {
 
 func (s *Signer) params() *httpsfv.Params {
 	nonce := make([]byte, nonceBytes)
-	_, _ = rand.Read(nonce) // documented never to fail
+	_, _ = rand.Read(nonce) // Read is documented never to fail.
 	now := time.Now()
 	params := httpsfv.NewParams()
 	params.Add("created", now.Unix())

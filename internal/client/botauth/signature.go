@@ -35,8 +35,8 @@ type signature struct {
 }
 
 // Claimed reports whether a request presents itself as signed, and the origin
-// that it names, if any. Nothing is verified. For other requests, those with
-// other kinds of HTTP signature included, it parses and allocates nothing.
+// that it names, if any. Nothing is verified. An HTTP signature of another kind
+// does not count.
 func Claimed(h http.Header) (origin string, signed bool) {
 	tagged := func(line string) bool { return strings.Contains(line, `tag="`+tag+`"`) }
 	if len(h["Signature-Agent"]) == 0 && !slices.ContainsFunc(h["Signature-Input"], tagged) {
@@ -70,7 +70,7 @@ func joinedSize(lines []string) int {
 }
 
 // taggedInput picks the first Web Bot Auth signature. Others are ignored, so
-// that no request can buy a second signature check or directory fetch.
+// that one request cannot cause a second signature check or directory fetch.
 func taggedInput(h http.Header) (label string, input httpsfv.InnerList, err error) {
 	inputs, err := parseHeader(h, "Signature-Input", httpsfv.UnmarshalDictionary)
 	if err != nil {
@@ -102,7 +102,8 @@ func parseSignature(h http.Header) (*signature, error) {
 	s := &signature{input: input}
 	member, _ := values.Get(label)
 	item, _ := member.(httpsfv.Item)
-	if s.value, _ = item.Value.([]byte); len(s.value) == 0 {
+	s.value, _ = item.Value.([]byte)
+	if len(s.value) == 0 {
 		return nil, errors.New("the Signature header has no bytes under the label in Signature-Input")
 	}
 	if !s.covers("@authority", "@target-uri") {
@@ -115,7 +116,8 @@ func (s *signature) readParams() error {
 	params := s.input.Params
 	for name, into := range map[string]*string{"keyid": &s.keyID, "alg": &s.alg, "nonce": &s.nonce} {
 		if value, present := params.Get(name); present {
-			if *into, _ = value.(string); *into == "" {
+			*into, _ = value.(string)
+			if *into == "" {
 				return fmt.Errorf("the parameter %s must be a non-empty string", name)
 			}
 		}
@@ -128,12 +130,13 @@ func (s *signature) readParams() error {
 	if s.alg != "" && s.alg != algEd25519 && s.alg != algRSAPSS {
 		return fmt.Errorf("the algorithm must be %s or %s", algEd25519, algRSAPSS)
 	}
-	s.created, s.expires = time.Unix(created, 0), time.Unix(expires, 0)
+	s.created = time.Unix(created, 0)
+	s.expires = time.Unix(expires, 0)
 	return nil
 }
 
-// covers reports whether one of the components is covered whole, which a
-// single member of a dictionary header is not.
+// covers reports whether the signature covers the whole of any of the named
+// components. Covering one member of a dictionary header does not count.
 func (s *signature) covers(names ...string) bool {
 	return slices.ContainsFunc(s.input.Items, func(c httpsfv.Item) bool {
 		name, _ := c.Value.(string)
@@ -164,6 +167,7 @@ func agentOrigin(h http.Header, input httpsfv.InnerList) (string, error) {
 	return ParseOrigin(value)
 }
 
+// coveredAgent returns the signed item of Signature-Agent, which is a string or a dictionary.
 func coveredAgent(h http.Header, component httpsfv.Item) (httpsfv.Item, error) {
 	if strings.HasPrefix(h.Get("Signature-Agent"), `"`) {
 		return parseHeader(h, "Signature-Agent", httpsfv.UnmarshalItem)

@@ -27,16 +27,16 @@ type State string
 const (
 	Verified   State = "verified"
 	Invalid    State = "invalid"
-	Unverified State = "unverified" // the key, or the record of nonces, could not be had
+	Unverified State = "unverified" // the key or the record of nonces was unavailable
 )
 
 // Result is what a signature shows.
 type Result struct {
 	State State
-	// Reason says why the signature is not verified. It is for logs: that of
-	// an Unverified result can describe our side of the network.
+	// Reason says why the signature is not verified. It is for logs only, because
+	// it can reveal details of our own network.
 	Reason error
-	// Origin is that of the signer's directory: a mere claim unless Verified.
+	// Origin is the origin of the signer's directory. It is only a claim unless Verified.
 	Origin string
 
 	// The rest is set only when Verified.
@@ -49,8 +49,8 @@ func (r Result) Covers(header string) bool {
 	return r.signature != nil && r.signature.covers(strings.ToLower(header))
 }
 
-// Bound reports whether the signature is verified and of no use for another
-// URL to someone who saw it. Only such a signature may open an agreement.
+// Bound reports whether the signature is verified, and someone who saw it could
+// not reuse it for another URL. Only such a signature may open an agreement.
 func (r Result) Bound() bool {
 	s := r.signature
 	return s != nil && (s.nonce != "" || s.covers("@target-uri", "@request-target") || s.covers("@path") && (!r.hasQuery || s.covers("@query")))
@@ -67,7 +67,7 @@ type Nonces interface {
 type Verifier struct {
 	directories *directories
 	nonces      Nonces
-	// The published test vectors break these two rules.
+	// These are fields so that tests can relax them for the published test vectors.
 	maxLifetime time.Duration
 	refusedKeys map[string]bool
 }
@@ -75,7 +75,7 @@ type Verifier struct {
 // NewVerifier returns a Verifier that fetches each directory when it is first
 // named. Clients choose the directories, so the transport must dial through netguard.
 func NewVerifier(transport http.RoundTripper, userAgent string, nonces Nonces) *Verifier {
-	return &Verifier{newDirectories(transport, userAgent), nonces, maxLifetime, testKeys}
+	return &Verifier{directories: newDirectories(transport, userAgent), nonces: nonces, maxLifetime: maxLifetime, refusedKeys: testKeys}
 }
 
 // Reserve marks a signer that the configuration names, by an origin from
@@ -102,8 +102,8 @@ func (v *Verifier) Verify(ctx context.Context, r Request) Result {
 	return Result{State: Verified, Origin: origin, signature: s, hasQuery: strings.Contains(r.Target, "?")}
 }
 
-// check goes from cheap to dear, so that a signature that cannot be valid
-// causes no fetch and a forged one spends no nonce.
+// check runs the cheap tests first, so that a signature that cannot be valid
+// causes no fetch, and a forged one uses up no nonce.
 func (v *Verifier) check(ctx context.Context, r *Request, s *signature, origin string) (State, error) {
 	if err := v.checkParams(s, time.Now()); err != nil {
 		return Invalid, err
@@ -144,8 +144,8 @@ func (v *Verifier) spendNonce(ctx context.Context, s *signature, origin string) 
 	if s.nonce == "" {
 		return Verified, nil
 	}
-	// Scoped to the signer, so that none can spend another's nonces. The record
-	// outlasts any request that passed checkParams and then waited for its key.
+	// The digest includes the signer, so that none can use up another's nonces. It is
+	// kept long enough for a replay that passes checkParams and then waits for its key.
 	digest := sha256.Sum256([]byte(origin + "\n" + s.keyID + "\n" + s.nonce))
 	until := s.expires.Add(clockSkew + fetchTimeout)
 	fresh, err := v.nonces.Claim(ctx, origin, v.directories.isReserved(origin), base64.RawURLEncoding.EncodeToString(digest[:]), until)

@@ -15,13 +15,13 @@ type Proof uint8
 
 // The proofs.
 const (
-	// None: the client gives no name.
+	// None means that the client gives no name.
 	None Proof = iota
-	// Claimed: it gives a name that was not, or could not be, checked.
+	// Claimed means that it gives a name that was not, or could not be, checked.
 	Claimed
-	// Failed: the check contradicts the name.
+	// Failed means that the check contradicts the name.
 	Failed
-	// Verified: its signature, address or proxy password proves the name.
+	// Verified means that its signature, address or proxy password proves the name.
 	Verified
 )
 
@@ -36,8 +36,8 @@ type Client struct {
 	// Crawler is the registry's entry for Name, or nil.
 	Crawler *registry.Crawler
 	Proof   Proof
-	// Bound marks a Verified proof that is of no use for another request to
-	// someone who saw this one. Only such a proof opens a standing agreement.
+	// Bound marks a Verified proof that someone who saw this request could not
+	// reuse for another. Only such a proof opens a standing agreement.
 	Bound bool
 	// Signer is the origin of the directory whose key made a bound signature.
 	Signer string
@@ -51,8 +51,8 @@ type Client struct {
 	// Fault says why its Odexa-Use header is invalid.
 	Fault error
 
-	// Agreement is what its bearer token proves, and TokenFault why that is
-	// nothing. Both are nil until a verdict needs the token.
+	// Agreement is what its bearer token proves, or else TokenFault says why the token
+	// was refused. Both are nil until a verdict needs the token.
 	Agreement  *grant.Agreement
 	TokenFault error
 
@@ -84,13 +84,14 @@ func (c *Client) Principal() string {
 func (c *Client) Uses() (odexa.Actions, odexa.Purposes) {
 	actions, purposes := c.Declared.Actions, c.Declared.Purposes
 	for _, op := range c.Own {
-		actions, purposes = actions|op.Actions, purposes|op.Purposes
+		actions |= op.Actions
+		purposes |= op.Purposes
 	}
 	return actions, purposes
 }
 
-// claim records a crawler that the client names. The first gives the name, and
-// the client is held to the operations of all.
+// claim records a crawler that the client names. If it names several, the first
+// gives it its Name, and it is held to the operations of them all.
 func (c *Client) claim(crawler *registry.Crawler) {
 	if c.Crawler == nil {
 		*c = ForCrawler(crawler)

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxAddresses bounds the confirmed addresses and, apart from them, the
+	// maxAddresses bounds the confirmed addresses, and separately the
 	// others, so that impostors cannot evict a real crawler.
 	maxAddresses = 16384
 	// maxLookups bounds the lookups in flight. Past it the answer is Unknown.
@@ -24,9 +24,11 @@ const (
 	lookupTimeout = 2 * time.Second
 	// maxNames bounds the forward queries for one address.
 	maxNames = 4
-	// How long each kind of result stands before the address is looked up again.
-	confirmedFor, deniedFor, failedFor = time.Hour, 10 * time.Minute, 30 * time.Second
-	// maxConfirmedAge is how long a confirmation is believed while it is renewed.
+	// These say how long each kind of result is used before the address is looked up again.
+	confirmedFor = time.Hour
+	deniedFor    = 10 * time.Minute
+	failedFor    = 30 * time.Second
+	// maxConfirmedAge is how long a confirmation is still used while lookups fail.
 	maxConfirmedAge = 24 * time.Hour
 )
 
@@ -51,7 +53,7 @@ func ResolverAt(server string) (Resolver, error) {
 
 type reverseDNS struct {
 	resolver Resolver
-	suffixes []string // of all crawlers: no other name is looked up
+	suffixes []string // the domains of all crawlers; no other name is looked up
 
 	mu                sync.Mutex
 	confirmed, others *simplelru.LRU[netip.Addr, hostRecord]
@@ -90,8 +92,8 @@ func (d *reverseDNS) check(ctx context.Context, addr netip.Addr, suffixes []stri
 	return No
 }
 
-// recall returns what is known of addr and, if that is due for renewal and
-// there is room for it, the lookup that renews it.
+// recall returns what is known of addr. If that is due for renewal and there is room
+// for a lookup, it also returns a channel that is closed when the lookup ends.
 func (d *reverseDNS) recall(addr netip.Addr, now time.Time) (hostRecord, <-chan struct{}) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -111,28 +113,30 @@ func (d *reverseDNS) recall(addr netip.Addr, now time.Time) (hostRecord, <-chan 
 
 func (d *reverseDNS) renew(addr netip.Addr, record hostRecord) {
 	names, err := d.lookup(addr)
-	switch now := time.Now(); {
+	now := time.Now()
+	switch {
 	case len(names) > 0:
-		record = hostRecord{names, now.Add(confirmedFor), now.Add(maxConfirmedAge)}
+		record = hostRecord{names: names, renew: now.Add(confirmedFor), expires: now.Add(maxConfirmedAge)}
 	case err == nil:
-		record = hostRecord{nil, now.Add(deniedFor), now.Add(deniedFor)}
+		record = hostRecord{renew: now.Add(deniedFor), expires: now.Add(deniedFor)}
 	default:
 		record.renew = now.Add(failedFor)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	into, from := d.others, d.confirmed
 	if len(record.names) > 0 {
-		into, from = from, into
+		d.others.Remove(addr)
+		d.confirmed.Add(addr, record)
+	} else {
+		d.confirmed.Remove(addr)
+		d.others.Add(addr, record)
 	}
-	from.Remove(addr)
-	into.Add(addr, record)
 	close(d.lookups[addr])
 	delete(d.lookups, addr)
 }
 
-// lookup confirms each name forwards, since whoever holds an address can give
-// it any name. An error means that a name may be missing.
+// lookup returns the address's names that also resolve back to it, since whoever
+// holds an address can give it any name. An error means that a name may be missing.
 func (d *reverseDNS) lookup(addr netip.Addr) (confirmed []string, failure error) {
 	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 	defer cancel()
@@ -144,7 +148,7 @@ func (d *reverseDNS) lookup(addr netip.Addr) (confirmed []string, failure error)
 		network = "ip4"
 	}
 	for _, name := range names[:min(len(names), maxNames)] {
-		// The final dot keeps the search domains out of it.
+		// The final dot stops the resolver from trying its search domains.
 		addrs, err := d.resolver.LookupNetIP(ctx, network, strings.TrimSuffix(name, ".")+".")
 		failure = errors.Join(failure, unlessNotFound(err))
 		if slices.ContainsFunc(addrs, func(a netip.Addr) bool { return a.Unmap() == addr }) {

@@ -12,7 +12,7 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
 )
 
-// Answer is the outcome of a check. Of two answers the greater stands.
+// Answer is the outcome of a check. When two checks disagree, the greater answer wins.
 type Answer uint8
 
 // Unknown means that there was nothing to check with: the crawler offers no
@@ -41,7 +41,7 @@ type Storage interface {
 
 // Options configures a Prover.
 type Options struct {
-	// Crawlers lists all that Check will be asked about.
+	// Crawlers lists every crawler that Check will be asked about.
 	Crawlers []Crawler
 	// Transport fetches lists. Default: http.DefaultTransport.
 	Transport http.RoundTripper

@@ -19,14 +19,16 @@ import (
 )
 
 const (
-	// maxListBytes bounds a list's decoded body, with the page around it.
+	// maxListBytes bounds a list's decoded body, including any web page around it.
 	maxListBytes = 8 << 20
-	// fetchTimeout bounds a fetch and its maxRedirects redirects.
-	fetchTimeout, maxRedirects = 30 * time.Second, 5
+	// fetchTimeout bounds a fetch together with its redirects.
+	fetchTimeout = 30 * time.Second
+	maxRedirects = 5
 	// refreshInterval is the time between fetches of a list.
 	refreshInterval = 6 * time.Hour
 	// After a failure the wait doubles from minRetry to maxRetry.
-	minRetry, maxRetry = 5 * time.Second, time.Hour
+	minRetry = 5 * time.Second
+	maxRetry = time.Hour
 
 	storageVersion = 1
 )
@@ -100,11 +102,13 @@ func (p *Prover) Run(ctx context.Context) {
 	running.Wait()
 }
 
+// maintain loads one stored list, and refreshes it until ctx ends.
 func (p *Prover) maintain(ctx context.Context, l *list) {
 	p.report(ctx, l, p.restore(ctx, l))
 	// A restart or reload does not fetch again what is still fresh.
 	wait := min(time.Until(l.state.Load().validated.Add(refreshInterval)), refreshInterval)
-	for retry := minRetry; ; {
+	retry := minRetry
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -115,11 +119,13 @@ func (p *Prover) maintain(ctx context.Context, l *list) {
 		l.state.Store(&next)
 		if next.err != nil {
 			p.report(ctx, l, next.err)
-			wait, retry = retry, min(2*retry, maxRetry)
+			wait = retry
+			retry = min(2*retry, maxRetry)
 			continue
 		}
 		p.report(ctx, l, p.save(ctx, l))
-		wait, retry = refreshInterval-rand.N(refreshInterval/10), minRetry
+		wait = refreshInterval - rand.N(refreshInterval/10)
+		retry = minRetry
 	}
 }
 
@@ -159,12 +165,12 @@ func (p *Prover) fetch(ctx context.Context, url string, s *listState) error {
 	}
 	parsed, err := parseList(body)
 	if err == nil {
-		s.ranges, s.etag, s.validated = parsed, resp.Header.Get("ETag"), time.Now()
+		*s = listState{ranges: parsed, etag: resp.Header.Get("ETag"), validated: time.Now()}
 	}
 	return err
 }
 
-// checkRedirect follows a list that has moved, as several have, but not off TLS.
+// checkRedirect follows a list that has moved, as several have, but only to an https URL.
 func checkRedirect(req *http.Request, via []*http.Request) error {
 	if len(via) > maxRedirects {
 		return fmt.Errorf("more than %d redirects", maxRedirects)

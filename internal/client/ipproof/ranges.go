@@ -17,7 +17,8 @@ const (
 	// maxPrefixes bounds a list. The longest real ones have a few thousand.
 	maxPrefixes = 100_000
 	// No operator holds a wider block than these, so a list with one is broken.
-	minBitsV4, minBitsV6 = 8, 19
+	minBitsV4 = 8
+	minBitsV6 = 19
 )
 
 // ranges is sorted, and no prefix in it contains another.
@@ -72,6 +73,7 @@ func jsonEntries(data []byte) (entries []string, _ error) {
 	return entries, nil
 }
 
+// pageEntries finds the JSON format in the text of a web page.
 func pageEntries(data []byte) ([]string, error) {
 	var text []byte
 	page := html.NewTokenizer(bytes.NewReader(data))
@@ -93,10 +95,11 @@ func newRanges(entries []string) (ranges, error) {
 	}
 	all := make(ranges, len(entries))
 	for i, entry := range entries {
-		var err error
-		if all[i], err = parsePrefix(entry); err != nil {
+		prefix, err := parsePrefix(entry)
+		if err != nil {
 			return nil, fmt.Errorf("entry %d, %.64q: %w", i+1, entry, err)
 		}
+		all[i] = prefix
 	}
 	slices.SortFunc(all, func(a, b netip.Prefix) int { return cmp.Or(a.Addr().Compare(b.Addr()), a.Bits()-b.Bits()) })
 	outermost := all[:1]

@@ -1,8 +1,8 @@
 package registry
 
 // builtin lists the major crawlers, with the use that each operator states. An
-// AI crawler whose operator states none is taken to train. Link previews and
-// advert checks have no Odexa use, and so no entry: they are visitors.
+// AI crawler whose operator states none is assumed to train models.
+// Link previews and advert checks have no Odexa use, and so no entry: they are visitors.
 var builtin = []Crawler{
 	{Token: "GPTBot", Operator: "OpenAI", Use: Training, Ranges: "https://openai.com/gptbot.json"},
 	{Token: "OAI-SearchBot", Operator: "OpenAI", Use: AISearch, Ranges: "https://openai.com/searchbot.json"},

@@ -2,17 +2,15 @@ package registry
 
 import "strings"
 
-// tokenBytes maps each byte of a token to lower case, and any other to zero.
-var tokenBytes = func() (table [256]byte) {
-	for _, b := range []byte("abcdefghijklmnopqrstuvwxyz0123456789-_") {
-		table[b] = b
-		table[strings.ToUpper(string(b))[0]] = b
-	}
-	return table
-}()
+func isTokenByte(b byte) bool {
+	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || isDigit(b) || b == '-' || b == '_'
+}
 
+func isDigit(b byte) bool { return '0' <= b && b <= '9' }
+
+// tokenEnd returns the offset at which the token that starts at i ends.
 func tokenEnd(s string, i int) int {
-	for i < len(s) && tokenBytes[s[i]] != 0 {
+	for i < len(s) && isTokenByte(s[i]) {
 		i++
 	}
 	return i
@@ -21,36 +19,26 @@ func tokenEnd(s string, i int) int {
 // Match returns the first crawler that userAgent names at or after an offset,
 // and the offset from which to look for another. It returns nil when there is none.
 func (r *Registry) Match(userAgent string, from int) (crawler *Crawler, next int) {
-	for start := from; start < len(userAgent); start++ {
-		first := tokenBytes[userAgent[start]]
-		if first == 0 {
-			continue
-		}
+	for start := from; start < len(userAgent); {
 		end := tokenEnd(userAgent, start)
-		if r.lengths[first]>>uint(end-start)&1 != 0 {
-			var lower [maxTokenLength]byte
-			for i := start; i < end; i++ {
-				lower[i-start] = tokenBytes[userAgent[i]]
-			}
-			if c := r.byToken[string(lower[:end-start])]; c != nil && c.claimedBetween(userAgent[:start], userAgent[end:]) {
-				return c, end
-			}
+		if c := r.Lookup(userAgent[start:end]); c != nil && c.claimedBetween(userAgent[:start], userAgent[end:]) {
+			return c, end
 		}
-		start = end
+		start = end + 1
 	}
 	return nil, len(userAgent)
 }
 
-// claimedBetween tells a client's own name from a mention of the token: feed
-// readers say that they are "like Googlebot", and Bing's link previews and
-// advert checks point at bingbot.htm.
+// claimedBetween reports whether the token, with this text before and after it, is
+// the client's own name and not a mere mention. Feed readers say that they are
+// "like Googlebot", and Bing's link previews and advert checks link to bingbot.htm.
 func (c *Crawler) claimedBetween(before, after string) bool {
 	const like = "like "
 	switch {
 	case len(before) >= len(like) && strings.EqualFold(before[len(before)-len(like):], like):
 		return false
-	case strings.HasPrefix(after, "/") && len(after) > 1 && after[1]-'0' < 10:
-		return true
+	case strings.HasPrefix(after, "/") && len(after) > 1 && isDigit(after[1]):
+		return true // A version follows.
 	case c.CommonWord:
 		return before == ""
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
-// maxTokenLength keeps a token's length within one word of the lengths filter.
+// maxTokenLength bounds a token. The longest real ones have about 30 characters.
 const maxTokenLength = 63
 
 // Crawler is one entry. An entry in a Registry must not be changed.
@@ -43,11 +43,8 @@ type Crawler struct {
 // Registry is an immutable set of crawlers.
 type Registry struct {
 	crawlers []*Crawler
-	byToken  map[string]*Crawler // lower case
+	byToken  map[string]*Crawler // keyed in lower case
 	bySigner map[string]*Crawler
-	// lengths has, for each first letter, a bit for each length of token. It
-	// spares a browser's User-Agent nearly every map lookup.
-	lengths [256]uint64
 }
 
 // Builtin returns the registry without changes.
@@ -85,7 +82,6 @@ func index(crawlers []Crawler) *Registry {
 		token := strings.ToLower(crawler.Token)
 		r.crawlers = append(r.crawlers, &crawler)
 		r.byToken[token] = &crawler
-		r.lengths[tokenBytes[token[0]]] |= 1 << len(token)
 		if crawler.SignatureAgent != "" {
 			r.bySigner[crawler.SignatureAgent] = &crawler
 		}
@@ -97,7 +93,19 @@ func index(crawlers []Crawler) *Registry {
 func (r *Registry) All() []*Crawler { return r.crawlers }
 
 // Lookup returns the crawler with a token, in any letter case, or nil.
-func (r *Registry) Lookup(token string) *Crawler { return r.byToken[strings.ToLower(token)] }
+func (r *Registry) Lookup(token string) *Crawler {
+	if len(token) > maxTokenLength {
+		return nil
+	}
+	// Every word of every User-Agent is looked up, so this avoids strings.ToLower's allocation.
+	lower := append(make([]byte, 0, maxTokenLength), token...)
+	for i, b := range lower {
+		if 'A' <= b && b <= 'Z' {
+			lower[i] = b - 'A' + 'a'
+		}
+	}
+	return r.byToken[string(lower)]
+}
 
 // BySigner returns the crawler whose key directory is at an origin, or nil.
 func (r *Registry) BySigner(origin string) *Crawler { return r.bySigner[origin] }

@@ -87,7 +87,7 @@ func FuzzMatch(f *testing.F) {
 	f.Fuzz(func(t *testing.T, userAgent string) {
 		for c, end := r.Match(userAgent, 0); c != nil; c, end = r.Match(userAgent, end) {
 			start := end - len(c.Token)
-			if !strings.EqualFold(userAgent[start:end], c.Token) || start > 0 && tokenBytes[userAgent[start-1]] != 0 || tokenEnd(userAgent, end) != end {
+			if !strings.EqualFold(userAgent[start:end], c.Token) || start > 0 && isTokenByte(userAgent[start-1]) || tokenEnd(userAgent, end) != end {
 				t.Fatalf("%q names %s at %d", userAgent, c.Token, start)
 			}
 		}

@@ -68,7 +68,7 @@ func New(adminAddress string) (http.Handler, error) {
 	return guard(mux), nil
 }
 
-// guard keeps other sites' pages from using the operator's browser to get here.
+// guard keeps other sites' pages from using the operator's browser to reach the dashboard.
 func guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
@@ -77,8 +77,10 @@ func guard(next http.Handler) http.Handler {
 		h.Set("X-Content-Type-Options", "nosniff")
 		h.Set("Referrer-Policy", "no-referrer")
 		h.Set("Cache-Control", "no-store")
-		switch site := r.Header.Get("Sec-Fetch-Site"); {
-		case !isLoopback((&url.URL{Host: r.Host}).Hostname()): // DNS rebinding; a tunnel may change the port
+		site := r.Header.Get("Sec-Fetch-Site")
+		switch {
+		case !isLoopback((&url.URL{Host: r.Host}).Hostname()):
+			// This stops DNS rebinding. The port is not checked, since a tunnel may change it.
 			http.Error(w, "The dashboard answers only to localhost and loopback addresses.", http.StatusForbidden)
 		case (site == "cross-site" || site == "same-site") && r.URL.Path != "/":
 			http.Error(w, "The dashboard answers only its own page.", http.StatusForbidden)

@@ -17,11 +17,11 @@ import (
 // relayTimeout bounds one request to the admin API.
 const relayTimeout = 10 * time.Second
 
-// relay asks the admin API for a request's path and query, and passes on nothing
-// else of the request.
+// relay forwards a request's path and query to the admin API, and nothing else of it.
 type relay struct {
 	address, host string
-	// header has the Origin that enforce_origin asks for. On a socket Caddy allows none.
+	// header has the Origin that enforce_origin asks for. It is empty on a
+	// socket, where Caddy allows no Origin.
 	header    http.Header
 	transport http.Transport
 }
@@ -31,10 +31,12 @@ func newRelay(address string) (*relay, error) {
 	if !found {
 		network, where = "tcp", address
 	}
-	r := &relay{address: address, host: "127.0.0.1", header: http.Header{}} // the Host that Caddy expects on a socket
-	switch host, port, err := net.SplitHostPort(where); {
+	r := &relay{address: address, header: http.Header{}}
+	host, port, err := net.SplitHostPort(where)
+	switch {
 	case network == "unix":
-		where, _, _ = strings.Cut(where, "|") // the socket's permissions
+		r.host = "127.0.0.1"                  // Caddy expects this Host on a socket.
+		where, _, _ = strings.Cut(where, "|") // Drop the socket's permissions.
 	case err != nil || !strings.HasPrefix(network, "tcp"):
 		return nil, fmt.Errorf("%q is not an admin address such as localhost:2019 or unix//run/caddy.sock", address)
 	default:
@@ -60,7 +62,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 	}
 	defer answer.Body.Close()
 	w.WriteHeader(answer.StatusCode)
-	_, _ = io.Copy(w, answer.Body) // the page reports a body that is cut short
+	_, _ = io.Copy(w, answer.Body) // The page itself reports a body that is cut short.
 }
 
 func (r *relay) ask(ctx context.Context, asked *url.URL) (*http.Response, error) {

@@ -8,7 +8,7 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
-// formatVersion is that of the lines which are written.
+// formatVersion is the version of the lines that this package writes.
 const formatVersion = 1
 
 // FileName is the name of a ledger whose owner chose only a folder.
@@ -17,19 +17,19 @@ const FileName = "ledger.jsonl"
 // Entry is one delivered fetch.
 type Entry struct {
 	Version int `json:"version"`
-	// Time is the acquisition, from which retention runs (Odexa §5).
+	// Time is when the content was acquired, from which retention runs (Odexa §5).
 	Time    time.Time `json:"time"`
 	Crawler string    `json:"crawler"`
 	Method  string    `json:"method"`
 	URL     string    `json:"url"`
 	Status  int       `json:"status"`
 	Outcome string    `json:"outcome"`
-	// WouldRefuse is why the fetch would have been refused but for monitor mode.
+	// WouldRefuse is why the fetch would have been refused without monitor mode.
 	WouldRefuse string   `json:"would_refuse,omitempty"`
 	Actions     []string `json:"actions"`
 	Purposes    []string `json:"purposes"`
-	// Operations holds the crawler's and the request's own, when neither is all
-	// that Actions and Purposes state. Each was evaluated apart (Odexa §4).
+	// Operations lists the crawler's operation and the one that the request declared,
+	// if neither includes the other. Each was evaluated separately (Odexa §4).
 	Operations []Operation `json:"operations,omitempty"`
 
 	PolicyID string `json:"policy_id,omitempty"`
@@ -41,7 +41,7 @@ type Entry struct {
 	Reports     []Report  `json:"report_usage,omitempty"`
 }
 
-// Operation is each of some actions for each of some purposes.
+// Operation stands for every combination of its actions and purposes.
 type Operation struct {
 	Actions  []string `json:"actions"`
 	Purposes []string `json:"purposes"`
@@ -64,11 +64,11 @@ func (e *Entry) Owe(obligations []odexa.Obligation) {
 	for _, o := range obligations {
 		switch o.Type {
 		case odexa.Attribution:
-			e.Attribution = append(e.Attribution, Credit{o.Name, o.URL})
+			e.Attribution = append(e.Attribution, Credit{Name: o.Name, URL: o.URL})
 		case odexa.Retention:
 			e.DeleteBy = after(e.Time, o.Seconds)
 		case odexa.ReportUsage:
-			e.Reports = append(e.Reports, Report{o.URL, after(e.Time, o.Seconds)})
+			e.Reports = append(e.Reports, Report{Endpoint: o.URL, DueBy: after(e.Time, o.Seconds)})
 		}
 	}
 }
@@ -76,7 +76,7 @@ func (e *Entry) Owe(obligations []odexa.Obligation) {
 // endOfTime is the last second that a timestamp can name.
 var endOfTime = time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
 
-// after adds seconds, of which a policy may state more than a time.Duration holds.
+// after adds seconds to t. A policy may state more seconds than a time.Duration holds.
 func after(t time.Time, seconds int64) time.Time {
 	return time.Unix(min(t.Unix()+seconds, endOfTime.Unix()), 0).UTC()
 }

@@ -11,15 +11,16 @@ import (
 	"sync"
 )
 
-// rotationSize is the size at which a ledger is set aside: half a million typical lines.
+// rotationSize is the size at which a ledger is rotated. That is half a million typical lines.
 const rotationSize = 256 << 20
 
 // File appends to the ledger at a path, and renames it when it is full. It opens
-// the file when it first needs it, and again whenever the path has come to name
-// another, so anyone else's rotation needs no signal. It is safe for concurrent use.
+// the file when it first needs it, and again whenever another file has taken its
+// place, so a tool such as logrotate need not send a signal.
+// It is safe for concurrent use.
 type File struct {
 	path string
-	full int64
+	full int64 // the size at which it is rotated
 
 	mu   sync.Mutex
 	file *os.File
@@ -29,17 +30,13 @@ type File struct {
 // New returns the ledger at path, without touching it.
 func New(path string) *File { return &File{path: path, full: rotationSize} }
 
-var lines = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-// Append hands the entry to the operating system in one write, so that it
-// outlives the process however that ends.
+// Append hands the entry to the operating system in one write, so that it is
+// not lost if the process crashes.
 func (f *File) Append(e *Entry) error {
-	line := lines.Get().(*bytes.Buffer)
-	defer lines.Put(line)
-	line.Reset()
 	e.Version = formatVersion
-	encoder := json.NewEncoder(line)
-	encoder.SetEscapeHTML(false) // so that grep finds a URL with & in it
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false) // This lets grep find a URL that contains &.
 	if err := encoder.Encode(e); err != nil {
 		return err
 	}
@@ -49,11 +46,11 @@ func (f *File) Append(e *Entry) error {
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err := f.follow(); err != nil {
+	if err := f.reopenIfMoved(); err != nil {
 		return err
 	}
 	if _, err := f.file.Write(line.Bytes()); err != nil {
-		return errors.Join(err, f.close()) // opening it again removes half a line
+		return errors.Join(err, f.close()) // Opening the file again removes any partial line.
 	}
 	return nil
 }
@@ -69,12 +66,13 @@ func (f *File) close() error {
 	if f.file == nil {
 		return nil
 	}
-	defer func() { f.file = nil }()
-	return f.file.Close()
+	err := f.file.Close()
+	f.file = nil
+	return err
 }
 
-// follow makes the open file the one that the path names now.
-func (f *File) follow() error {
+// reopenIfMoved makes sure that the open file is the one at the path, and rotates it if it is full.
+func (f *File) reopenIfMoved() error {
 	if f.file != nil {
 		if info, err := os.Stat(f.path); err == nil && os.SameFile(info, f.info) {
 			if info.Size() < f.full {
@@ -94,8 +92,9 @@ func (f *File) follow() error {
 		return err
 	}
 	f.file = file
-	if f.info, err = file.Stat(); err == nil {
-		err = f.heal()
+	f.info, err = file.Stat()
+	if err == nil {
+		err = f.repairTail()
 	}
 	if err != nil {
 		return errors.Join(err, f.close())
@@ -103,9 +102,9 @@ func (f *File) follow() error {
 	return nil
 }
 
-// heal makes the file end with a whole line. A torn one is removed, since its
-// fetch was never delivered; anything else without a newline is kept.
-func (f *File) heal() error {
+// repairTail makes the file end with a newline. A partly written entry is removed,
+// since its fetch was never delivered. Any other text is kept.
+func (f *File) repairTail() error {
 	size := f.info.Size()
 	if size == 0 {
 		return nil
@@ -115,8 +114,14 @@ func (f *File) heal() error {
 		return err
 	}
 	last := tail[bytes.LastIndexByte(tail, '\n')+1:]
-	if len(last) == 0 || isTorn(last) && os.Truncate(f.path, size-int64(len(last))) == nil {
+	if len(last) == 0 {
 		return nil
+	}
+	if isTorn(last) {
+		// An append-only file cannot be truncated, and gets a newline instead.
+		if err := os.Truncate(f.path, size-int64(len(last))); err == nil {
+			return nil
+		}
 	}
 	_, err := f.file.WriteString("\n")
 	return err

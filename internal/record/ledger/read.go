@@ -15,9 +15,11 @@ import (
 const maxLine = 1 << 20
 
 // Read visits each entry of a ledger, which may be compressed with gzip, and
-// counts the torn lines that it passes over. An error about a line has its number.
+// counts the partly written (torn) lines that it skips.
+// An error about a line has its number.
 func Read(r io.Reader, visit func(*Entry) error) (torn int, err error) {
-	if r, err = decompress(r); err != nil {
+	r, err = decompress(r)
+	if err != nil {
 		return 0, err
 	}
 	scanner := bufio.NewScanner(r)
@@ -32,13 +34,15 @@ func Read(r io.Reader, visit func(*Entry) error) (torn int, err error) {
 		if err == nil {
 			err = visit(entry)
 		} else if isTorn(line) {
-			torn, err = torn+1, nil
+			torn++
+			err = nil
 		}
 		if err != nil {
 			return torn, fmt.Errorf("line %d: %w", number, err)
 		}
 	}
-	if err = scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
+	err = scanner.Err()
+	if errors.Is(err, bufio.ErrTooLong) {
 		err = fmt.Errorf("line %d: it is longer than %d bytes", number, maxLine)
 	}
 	return torn, err
@@ -46,7 +50,8 @@ func Read(r io.Reader, visit func(*Entry) error) (torn int, err error) {
 
 func decompress(r io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReaderSize(r, 64<<10)
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" { // a failed read fails again later
+	magic, _ := buffered.Peek(2) // If this read fails, so will the next.
+	if string(magic) == "\x1f\x8b" {
 		return gzip.NewReader(buffered)
 	}
 	return buffered, nil
@@ -54,7 +59,8 @@ func decompress(r io.Reader) (io.Reader, error) {
 
 func parse(line []byte) (*Entry, error) {
 	e := new(Entry)
-	switch err := json.Unmarshal(line, e); {
+	err := json.Unmarshal(line, e)
+	switch {
 	case e.Version > formatVersion:
 		return nil, fmt.Errorf("its format version is %d, and this program reads %d", e.Version, formatVersion)
 	case err != nil:

@@ -38,7 +38,7 @@ func rotated(path string) (files []fs.FileInfo, err error) {
 		}
 		if plain, packed := strings.CutSuffix(path+suffix, ".gz"); packed {
 			if _, err := os.Stat(plain); err == nil {
-				continue // gzip is still at work on it
+				continue // gzip is still writing it.
 			}
 		}
 		info, err := os.Stat(path + suffix)
@@ -51,7 +51,7 @@ func rotated(path string) (files []fs.FileInfo, err error) {
 	return files, err
 }
 
-// Walker reads ledgers with the files that were rotated out of them, and no file twice.
+// Walker reads ledgers together with their rotated files. It reads no file twice.
 type Walker struct {
 	// Read is given each file.
 	Read func(path string, r io.Reader) error
@@ -61,7 +61,7 @@ type Walker struct {
 
 // Walk reads the ledger at path, after its rotated files.
 func (w *Walker) Walk(path string) error {
-	// Opened before the listing, it cannot be rotated out of sight.
+	// Open the current file before listing, so that a rotation in between cannot hide it.
 	current, openErr := os.Open(path)
 	if openErr == nil {
 		defer current.Close()
@@ -81,8 +81,8 @@ func (w *Walker) Walk(path string) error {
 			return err
 		}
 	}
-	if openErr != nil { // nothing has been fetched since the last rotation
-		return nil
+	if openErr != nil {
+		return nil // Nothing has been fetched since the last rotation.
 	}
 	return w.readOnce(current)
 }

@@ -58,7 +58,8 @@ func (t *Tally) Add(e *Entry) error {
 	}
 	for _, report := range e.Reports {
 		owed := t.reports[report.Endpoint]
-		if owed.Fetches++; owed.Fetches == 1 || report.DueBy.Before(owed.DueBy) {
+		owed.Fetches++
+		if owed.Fetches == 1 || report.DueBy.Before(owed.DueBy) {
 			owed.Report = report
 		}
 		t.reports[report.Endpoint] = owed

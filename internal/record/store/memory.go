@@ -11,8 +11,8 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/oar"
 )
 
-// Limits of a Memory. Past one, a new entry takes the place of one with a low
-// count or a short window; refusing it would let one client fail everyone's rules.
+// Limits of a Memory. At a limit, a new entry replaces one with a low count or a
+// short window. Refusing the new entry would let one client make everyone's rules fail.
 const (
 	// maxCounters counts pairs of fire_count and breaker_count.
 	maxCounters = 1 << 20
@@ -25,21 +25,33 @@ type Memory struct {
 	seeds    [2]maphash.Seed
 	started  time.Time
 	counters table[counts]
-	windows  table[[]unique.Handle[string]]
-	// nonces is the shared allowance, and reserved has a signer's own, as a *nonceTable.
-	nonces   nonceTable
+	windows  table[window]
+	// nonces is the allowance that signers share.
+	nonces nonceTable
+	// reserved maps each reserved signer to its own *nonceTable.
 	reserved sync.Map
 }
 
 type counts struct{ fire, breaker int64 }
 
+// window holds a session's latest steps. They are interned, since sessions repeat the same few names.
+type window []unique.Handle[string]
+
 // NewMemory returns an empty store. It starts no goroutine.
 func NewMemory() *Memory {
-	m := &Memory{seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, started: time.Now()}
-	m.counters.perShard, m.counters.weight = maxCounters/shardCount, func(c counts) int64 { return c.fire + c.breaker }
-	m.windows.perShard, m.windows.weight = maxWindows/shardCount, func(steps []unique.Handle[string]) int64 { return int64(len(steps)) }
-	m.nonces.perShard = maxNonces / shardCount
-	return m
+	return &Memory{
+		seeds:   [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
+		started: time.Now(),
+		counters: table[counts]{
+			perShard: maxCounters / shardCount,
+			weight:   func(c counts) int64 { return c.fire + c.breaker },
+		},
+		windows: table[window]{
+			perShard: maxWindows / shardCount,
+			weight:   func(steps window) int64 { return int64(len(steps)) },
+		},
+		nonces: nonceTable{perShard: maxNonces / shardCount},
+	}
 }
 
 type memoryKey struct {
@@ -92,10 +104,11 @@ func (v *memoryView) Write(_ context.Context, session string, update *oar.Update
 		key := m.digest(memoryKey{v.name, session, change.Key})
 		s := m.counters.lock(key)
 		c, _ := s.get(key, now)
-		if c = (counts{change.Fire.Apply(c.fire), change.Breaker.Apply(c.breaker)}); c == (counts{}) {
+		c = counts{fire: change.Fire.Apply(c.fire), breaker: change.Breaker.Apply(c.breaker)}
+		if c == (counts{}) {
 			delete(s.entries, key)
 		} else {
-			m.counters.put(s, key, entry[counts]{c, now + idleTime}, now)
+			m.counters.put(s, key, entry[counts]{value: c, expires: now + idleTime}, now)
 		}
 		s.Unlock()
 	}
@@ -106,7 +119,7 @@ func (v *memoryView) Write(_ context.Context, session string, update *oar.Update
 		steps, _ := s.get(key, now)
 		steps = append(steps, unique.Make(keptStep(update.Step)))
 		steps = slices.Delete(steps, 0, max(0, len(steps)-update.Window))
-		m.windows.put(s, key, entry[[]unique.Handle[string]]{steps, now + idleTime}, now)
+		m.windows.put(s, key, entry[window]{value: steps, expires: now + idleTime}, now)
 	}
 	return nil
 }

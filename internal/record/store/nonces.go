@@ -23,23 +23,28 @@ type nonceTable = table[struct{}]
 
 // Claim implements Store.
 func (m *Memory) Claim(_ context.Context, signer string, reserved bool, nonce string, until time.Time) (fresh bool, err error) {
-	key, now := m.digest(memoryKey{name: nonce}), time.Since(m.started)
-	into, s := &m.nonces, m.nonces.lock(key)
-	defer s.Unlock()
-	_, spent := s.get(key, now)
-	if own := m.allowance(signer, reserved); own != nil && !spent {
-		ownShard := own.lock(key)
-		defer ownShard.Unlock()
-		if _, spent = ownShard.get(key, now); reserved {
-			into, s = own, ownShard
-		}
-	}
-	if spent {
+	key := m.digest(memoryKey{name: nonce})
+	now := time.Since(m.started)
+	target := &m.nonces
+	targetShard := target.lock(key)
+	defer targetShard.Unlock()
+	if _, spent := targetShard.get(key, now); spent {
 		return false, nil
 	}
-	// max guards against a hold so long that the sum overflows.
+	// A reload can change whether a signer is reserved, so both tables are searched.
+	if own := m.allowance(signer, reserved); own != nil {
+		ownShard := own.lock(key)
+		defer ownShard.Unlock()
+		if _, spent := ownShard.get(key, now); spent {
+			return false, nil
+		}
+		if reserved {
+			target, targetShard = own, ownShard
+		}
+	}
 	hold := holdTime(until)
-	if !into.put(s, key, entry[struct{}]{expires: max(now+hold, hold)}, now) {
+	expires := max(now+hold, hold) // The sum can overflow for a very long hold.
+	if !target.put(targetShard, key, entry[struct{}]{expires: expires}, now) {
 		return false, errFull
 	}
 	return true, nil
@@ -55,13 +60,13 @@ func (m *Memory) allowance(signer string, reserved bool) *nonceTable {
 	return t
 }
 
-// sharedNonces is the shared allowance's key. A signer's own adds its hash.
+// sharedNonces is the shared allowance's key. A reserved signer's key adds a hash of its name.
 const sharedNonces = keyPrefix + "nonces"
 
 // claimScript keeps an allowance in a sorted set, scored by expiry on the
 // server's clock. KEYS is the set to add to, and the other that may hold the
 // nonce. ARGV is the nonce, its hold in milliseconds, and the limit. Each call
-// removes a bounded number, so that none stalls the server.
+// removes at most 64 expired nonces, so that no call stalls the server.
 var claimScript = redis.NewScript(`
 local time = redis.call('TIME')
 local now, hold = time[1] * 1000 + math.floor(time[2] / 1000), tonumber(ARGV[2])

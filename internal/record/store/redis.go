@@ -33,8 +33,8 @@ const keyPrefix = "odexa:v1:"
 // write or a claim is one script, which the server runs atomically.
 type Redis struct{ client *redis.Client }
 
-// The client's only logger is global, and writes to stderr. Every failure that
-// it would log is also returned.
+// silenceClient turns off the Redis client's logger, which is global and writes to
+// stderr. Every failure that it would log is also returned.
 var silenceClient = sync.OnceFunc(logging.Disable)
 
 // errRedisURL repeats nothing of the URL: in a malformed one, any part may be
@@ -54,8 +54,10 @@ func NewRedis(rawURL string) (*Redis, error) {
 		*timeout = cmp.Or(*timeout, redisTimeout)
 	}
 	// A write whose answer was lost may have been applied: a retry would count twice.
-	options.MaxRetries, options.DialerRetries = -1, 1
-	options.ContextTimeoutEnabled, options.DisableIdentity = true, true
+	options.MaxRetries = -1
+	options.DialerRetries = 1
+	options.ContextTimeoutEnabled = true
+	options.DisableIdentity = true
 	options.Protocol = cmp.Or(options.Protocol, 2)
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	return &Redis{redis.NewClient(options)}, nil
@@ -76,7 +78,7 @@ func redisError(err error) error {
 
 // hashed bounds a key's size, and keeps addresses and URLs out of the server.
 func hashed(parts ...string) string {
-	encoded := make([]byte, 0, 256)
+	var encoded []byte
 	for _, part := range parts {
 		encoded = append(binary.AppendUvarint(encoded, uint64(len(part))), part...)
 	}
@@ -121,6 +123,7 @@ func (v *redisView) Read(ctx context.Context, session string, snapshot *oar.Snap
 
 var errForeignValue = errors.New("redis: a key under " + keyPrefix + " holds something that the gateway did not write")
 
+// decodeSnapshot fills in a snapshot from the values that Read asked for, in their order.
 func decodeSnapshot(values []any, snapshot *oar.Snapshot) error {
 	next := func(absent string) string {
 		s, _ := values[0].(string)
@@ -130,7 +133,8 @@ func decodeSnapshot(values []any, snapshot *oar.Snapshot) error {
 	var err error
 	for i := range snapshot.Counters {
 		for _, count := range []*int64{&snapshot.Counters[i].Fire, &snapshot.Counters[i].Breaker} {
-			if *count, err = strconv.ParseInt(next("0"), 10, 64); err != nil {
+			*count, err = strconv.ParseInt(next("0"), 10, 64)
+			if err != nil {
 				return errForeignValue
 			}
 		}
@@ -140,7 +144,8 @@ func decodeSnapshot(values []any, snapshot *oar.Snapshot) error {
 	}
 	encoded := strings.Split(next(""), " ")
 	for _, step := range encoded[:len(encoded)-1] {
-		if step, err = url.QueryUnescape(step); err != nil {
+		step, err = url.QueryUnescape(step)
+		if err != nil {
 			return errForeignValue
 		}
 		snapshot.Activity = append(snapshot.Activity, step)
@@ -175,9 +180,11 @@ func (v *redisView) Write(ctx context.Context, session string, update *oar.Updat
 	args := []any{idleTime.Milliseconds()}
 	change := func(key string, delta oar.Delta) {
 		if delta.Reset {
-			keys, args = append(keys, key), append(args, "set", delta.Add)
+			keys = append(keys, key)
+			args = append(args, "set", delta.Add)
 		} else if delta.Add != 0 {
-			keys, args = append(keys, key), append(args, "add", delta.Add)
+			keys = append(keys, key)
+			args = append(args, "add", delta.Add)
 		}
 	}
 	for _, c := range update.Changes {
@@ -186,7 +193,8 @@ func (v *redisView) Write(ctx context.Context, session string, update *oar.Updat
 		change(breaker, c.Breaker)
 	}
 	if update.Step != "" {
-		keys, args = append(keys, v.activityKey(session)), append(args, update.Window, url.QueryEscape(keptStep(update.Step)))
+		keys = append(keys, v.activityKey(session))
+		args = append(args, update.Window, url.QueryEscape(keptStep(update.Step)))
 	}
 	// A client must not escape being counted by hanging up.
 	return redisError(writeScript.Run(context.WithoutCancel(ctx), v.client, keys, args...).Err())

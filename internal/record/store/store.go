@@ -20,7 +20,7 @@ const (
 	maxStepBytes = 256
 )
 
-// Store is a Memory or a Redis. Keys of any length take constant room.
+// Store is a Memory or a Redis. Every key takes the same room, whatever its length.
 type Store interface {
 	// Scope returns the OAR state kept under a name, such as a site's. Views
 	// of one name share their state, and views of different names share none.
@@ -32,8 +32,8 @@ type Store interface {
 	Close() error
 }
 
-// keptStep returns the form in which a step is stored. No flow has an empty
-// step.
+// keptStep returns the form in which a step is stored. One that is too long is
+// stored as the empty string, which no flow contains.
 func keptStep(step string) string {
 	if len(step) > maxStepBytes {
 		return ""

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// digest stands for a key. It is keyed with secret seeds, so a client can
-// neither collide with another key nor aim at a shard.
+// digest is the hash of a key. Its seeds are secret, so a client can neither make
+// two keys collide nor choose a shard.
 type digest [2]uint64
 
 const (
@@ -16,7 +16,8 @@ const (
 )
 
 // table is a bounded, sharded map whose entries expire. It has no goroutine:
-// insertions clear out what has expired.
+// insertions remove what has expired. The shards are there so that such a sweep
+// locks a small part of the table, and only briefly.
 type table[V any] struct {
 	// weight ranks entries for eviction. If it is nil, none is ever evicted.
 	weight   func(V) int64
@@ -27,9 +28,8 @@ type table[V any] struct {
 type shard[V any] struct {
 	sync.Mutex
 	entries map[digest]entry[V]
-	// nextSweep keeps sweeps rare enough to cost a constant for each insertion.
+	// nextSweep is the earliest time of the next sweep, which reads the whole shard.
 	nextSweep time.Duration
-	_         [40]byte // a cache line for each lock
 }
 
 // entry's times are offsets on the store's monotonic clock.
@@ -38,6 +38,7 @@ type entry[V any] struct {
 	expires time.Duration
 }
 
+// lock returns the key's shard, locked.
 func (t *table[V]) lock(key digest) *shard[V] {
 	s := &t.shards[key[0]%shardCount]
 	s.Lock()
@@ -82,10 +83,9 @@ func (s *shard[V]) sweep(now time.Duration) {
 	}
 }
 
-// evict drops the lightest of a few entries, which map iteration picks at
-// random. Evicting by age would let a flood of new keys flush every count.
-// This way a count outlives all lower ones: to flush it a client must raise the
-// whole table above it, and then still hit it by chance.
+// evict drops the entry with the lowest weight among a few that map iteration picks
+// at random. Evicting by age would let a flood of new keys flush every count. To
+// flush a count this way, a client must first fill the table with higher ones.
 func (t *table[V]) evict(s *shard[V]) bool {
 	if t.weight == nil {
 		return false
@@ -95,9 +95,11 @@ func (t *table[V]) evict(s *shard[V]) bool {
 	seen := 0
 	for key, e := range s.entries {
 		if w := t.weight(e.value); seen == 0 || w < lightest {
-			victim, lightest = key, w
+			victim = key
+			lightest = w
 		}
-		if seen++; seen == sampleSize {
+		seen++
+		if seen == sampleSize {
 			break
 		}
 	}

@@ -17,7 +17,7 @@ import (
 // maxKeys bounds a key set. Rotation needs two or three.
 const maxKeys = 64
 
-// Set holds public keys by thumbprint. A file's own "kid" is never believed.
+// Set holds public keys by thumbprint. A file's own "kid" is ignored.
 type Set map[string]ed25519.PublicKey
 
 // Thumbprint returns the RFC 7638 thumbprint of an Ed25519 or RSA key, which
