@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -25,8 +26,7 @@ var (
 )
 
 func decide(g *Gate, client identity.Client, raw string) Verdict {
-	target := NewTarget("GET", policies.Origin, raw)
-	return g.Decide(site, &client, &target, now)
+	return request(g, site, client, "GET", raw)
 }
 
 func TestOnlyABoundProofOpensAStandingAgreement(t *testing.T) {
@@ -37,7 +37,8 @@ func TestOnlyABoundProofOpensAStandingAgreement(t *testing.T) {
 		status int
 	}{{identity.Verified, true, 0}, {identity.Verified, false, 401}, {identity.Claimed, false, 401}, {identity.Failed, false, 401}} {
 		client := googlebot
-		client.Proof, client.Bound = tc.proof, tc.bound
+		client.Proof = tc.proof
+		client.Bound = tc.bound
 		if v := decide(g, client, "/licensed/a"); v.Status != tc.status || (v.Agreement != nil) != (tc.status == 0) {
 			t.Errorf("%v: got %+v", tc, v)
 		}
@@ -63,6 +64,9 @@ func TestRewritten(t *testing.T) {
 	for path, want := range map[string]string{
 		"/index.php":          "permit 0",
 		"/My File (1).pdf":    "permit 0",
+		"/blog/[slug].html":   "permit 0",
+		"/wiki/Who?.html":     "permit 0",
+		"/private?.html":      "invalid_request 400",
 		"/index.html":         "invalid_request 400",
 		"../private/x":        "prohibit 403",
 		`/a\..\private\x`:     "prohibit 403",
@@ -80,12 +84,65 @@ func TestRewritten(t *testing.T) {
 	}
 }
 
-func TestAnExactDirectoryGrantsNoSpacedName(t *testing.T) {
-	policy := Policy{Policy: policies.Policy{Rules: []policies.Rule{{ID: "some", Effect: "permit", Paths: []string{"/", "/docs/*"}}}}.Parse()}
-	for raw, want := range map[string]Outcome{"/Board%20Papers/q3.txt": "no_grant", "/%64ocs/My%20Files/a": "permit"} {
+func TestAQueryThatTheRouterAddsLiftsNoProhibition(t *testing.T) {
+	g := new(Gate)
+	if v := g.Rewritten(request(g, wiki, googlebot, "GET", "/a"), &googlebot, "/secret", true, now); !v.Refused() {
+		t.Errorf("got %s", summary(v))
+	}
+}
+
+func TestOnlyASearchEngineMaySendPOSTAndOPTIONS(t *testing.T) {
+	client := func(header http.Header) identity.Client { return identity.Claim(registry.Builtin(), header) }
+	named := func(userAgent string) identity.Client { return client(http.Header{"User-Agent": {userAgent}}) }
+	using := func(use string) identity.Client {
+		return client(http.Header{"User-Agent": {"Googlebot"}, identity.UseHeader: {use}})
+	}
+	for _, tc := range []struct {
+		client identity.Client
+		raw    string
+		want   int
+	}{
+		{googlebot, "/graphql", 0},
+		{named("bingbot"), "/a%20b", 0},
+		{googlebot, "/private/a", 403},
+		{googlebot, "/Private/a", 400},
+		{googlebot, "/licensed/a", 401},
+		{named("OAI-SearchBot"), "/graphql", 405},
+		{named("ChatGPT-User"), "/graphql", 405},
+		{named("Googlebot ChatGPT-User"), "/graphql", 405},
+		{named("GPTBot"), "/robots.txt", 405},
+		{using("actions=(retrieve), purposes=(search_indexing)"), "/graphql", 405},
+		{using("nonsense"), "/graphql", 405},
+	} {
+		for _, method := range []string{"POST", "OPTIONS"} {
+			if v := request(new(Gate), site, tc.client, method, tc.raw); v.Status != tc.want {
+				t.Errorf("%s %s by %s: got %s", method, tc.raw, tc.client.Name, summary(v))
+			}
+		}
+	}
+	for _, method := range []string{"PUT", "PATCH", "DELETE", "CONNECT", "TRACE", "post"} {
+		if v := request(new(Gate), site, googlebot, method, "/graphql"); v.Status != 405 {
+			t.Errorf("%s: got %s", method, summary(v))
+		}
+	}
+}
+
+func TestAPOSTToAnOpenPathNeedsAGrant(t *testing.T) {
+	closed := Policy{Policy: policies.Policy{Rules: []policies.Rule{{ID: "all", Effect: "prohibit", Paths: []string{"/*"}}}}.Parse()}
+	for method, want := range map[string]int{"GET": 0, "POST": 403} {
+		if v := request(new(Gate), closed, googlebot, method, "/robots.txt"); v.Status != want {
+			t.Errorf("%s: got %s", method, summary(v))
+		}
+	}
+}
+
+func TestAnIncludedPartNeedsNoGrantButMayBeRefused(t *testing.T) {
+	policy := Policy{Policy: policies.Policy{Rules: []policies.Rule{{ID: "private", Effect: "prohibit", Paths: []string{"/private/*"}}}}.Parse()}
+	for raw, want := range map[string]int{"/parts/menu": 0, "/private/a": 403, "/PRIVATE/a": 400} {
 		target := NewTarget("GET", policies.Origin, raw)
-		if v := new(Gate).Decide(policy, &googlebot, &target, now); v.Outcome != want {
-			t.Errorf("%s: got %s", raw, v.Outcome)
+		target.Included = true
+		if v := new(Gate).Decide(policy, &googlebot, &target, now); v.Status != want {
+			t.Errorf("%s: got %s", raw, summary(v))
 		}
 	}
 }

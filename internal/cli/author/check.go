@@ -55,6 +55,7 @@ type Warning struct {
 	Fix     string `json:"fix"`
 }
 
+// checker holds the inputs of one Check call and the warnings found so far.
 type checker struct {
 	*survey.Judge // at a time at which the policy is in force
 	crawlers      *registry.Registry
@@ -67,7 +68,14 @@ type checker struct {
 // Check reports what each major crawler would get, and the policy's traps.
 func Check(judge *survey.Judge, crawlers *registry.Registry) Report {
 	p := judge.Policy
-	c := checker{judge.WhileInForce(), crawlers, reportedTokens(crawlers), survey.Samples(p), map[string]*odexa.Resource{}, []Warning{}}
+	c := checker{
+		Judge:     judge.WhileInForce(),
+		crawlers:  crawlers,
+		tokens:    reportedTokens(crawlers),
+		sample:    survey.Samples(p),
+		resources: map[string]*odexa.Resource{},
+		warnings:  []Warning{},
+	}
 	report := Report{PolicyID: p.ID, Revision: p.Revision, Origin: p.Origin, IssuedAt: p.IssuedAt, ExpiresAt: p.ExpiresAt}
 	for i := range p.Resources {
 		c.resources[p.Resources[i].ID] = &p.Resources[i]
@@ -78,7 +86,8 @@ func Check(judge *survey.Judge, crawlers *registry.Registry) Report {
 	}
 	report.Selects = map[string]string{}
 	for _, column := range columns {
-		report.Resources, report.Selects[column.ID] = append(report.Resources, column.ID), describeSelectors(column)
+		report.Resources = append(report.Resources, column.ID)
+		report.Selects[column.ID] = describeSelectors(column)
 	}
 	for _, token := range c.tokens {
 		report.Crawlers = append(report.Crawlers, c.row(token, columns))
@@ -95,7 +104,8 @@ func Check(judge *survey.Judge, crawlers *registry.Registry) Report {
 
 // reportedTokens lists the major crawlers, and those whose use a site has set.
 func reportedTokens(crawlers *registry.Registry) []string {
-	tokens, builtin := slices.Clone(majorCrawlers), registry.Builtin()
+	tokens := slices.Clone(majorCrawlers)
+	builtin := registry.Builtin()
 	for _, crawler := range crawlers.All() {
 		known := builtin.Lookup(crawler.Token)
 		if (known == nil || !slices.Equal(known.Operations, crawler.Operations)) && !slices.Contains(majorCrawlers, crawler.Token) {
@@ -132,9 +142,11 @@ func describeSelectors(resource odexa.Resource) string {
 }
 
 func (c *checker) row(token string, columns []odexa.Resource) Row {
-	client, row := c.client(token), Row{Crawler: token, Use: registry.None, Outcomes: map[string]string{}}
+	client := c.client(token)
+	row := Row{Crawler: token, Use: registry.None, Outcomes: map[string]string{}}
 	if crawler := client.Crawler; crawler != nil {
-		row.Use, row.RobotsOnly = crawler.Use, crawler.ControlOnly
+		row.Use = crawler.Use
+		row.RobotsOnly = crawler.ControlOnly
 	}
 	for _, column := range columns {
 		var outcomes []string
@@ -147,13 +159,14 @@ func (c *checker) row(token string, columns []odexa.Resource) Row {
 	return row
 }
 
-// bare is the core's decision, which any other Odexa implementation reaches too.
-func (c *checker) bare(target string, actions odexa.Actions, purposes odexa.Purposes) odexa.Decision {
+// evaluate gives the core's decision, which any other Odexa implementation reaches too.
+func (c *checker) evaluate(target string, actions odexa.Actions, purposes odexa.Purposes) odexa.Decision {
 	return c.Policy.Evaluate(c.Policy.Origin+target, odexa.Operation{Actions: actions, Purposes: purposes, Supported: odexa.AllDuties}, c.Now)
 }
 
+// selects reports whether any resource selects a target.
 func (c *checker) selects(target string) bool {
-	for range c.bare(target, odexa.Retrieve, odexa.AllPurposes).Resources() {
+	for range c.evaluate(target, odexa.Retrieve, odexa.AllPurposes).Resources() {
 		return true
 	}
 	return false

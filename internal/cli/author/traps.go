@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/gate"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate/survey"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
@@ -41,17 +42,18 @@ func some(words []string) string {
 	return strings.Join(words, ", ")
 }
 
-// checkSearch warns where search engines are refused without a rule that says
-// so, and of any refusal of the site as a whole.
+// checkSearch warns where search engines are refused although no rule says so.
+// It also warns when they are refused the whole site, for whatever reason.
 func (c *checker) checkSearch() {
 	googlebot := c.client(leadingSearchEngine)
 	var refused, withQuery []string
 	var outcome string
 	for _, place := range survey.Places(c.Policy) {
 		v := c.Get(googlebot, place.Sample)
-		unmeant := v.Outcome == "no_grant" || v.Outcome == "unsupported"
-		if v.Refused() && (unmeant || place.Path == "/") {
-			refused, outcome = append(refused, place.Path), string(v.Outcome)
+		accidental := v.Outcome == "no_grant" || v.Outcome == "unsupported"
+		if v.Refused() && (accidental || place.Path == "/") {
+			refused = append(refused, place.Path)
+			outcome = string(v.Outcome)
 		} else if !v.Refused() && place.Prefix && c.Get(googlebot, place.Sample+"?").Outcome == "no_grant" {
 			withQuery = append(withQuery, place.Path)
 		}
@@ -111,30 +113,77 @@ func (c *checker) checkRule(rule *odexa.Rule) {
 
 // checkDuties warns of obligations that would turn known crawlers away, as no built-in one declares any.
 func (c *checker) checkDuties(rule *odexa.Rule) {
-	var duties odexa.Duties
+	var unsupported odexa.Duties
 	for _, obligation := range rule.Obligations {
-		duties |= obligation.Type &^ c.Gate.Assumed
+		unsupported |= obligation.Type &^ c.Gate.Assumed
 	}
-	if duties == 0 {
+	if c.checkRetention(rule) {
+		unsupported &^= odexa.Retention
+	}
+	if unsupported == 0 {
 		return
 	}
-	var affected []string
-	lacksThem := func(op odexa.Operation) bool {
-		return op.Actions&rule.Actions != 0 && op.Purposes&rule.Purposes != 0 && duties&^op.Supported != 0
-	}
-	for _, token := range c.tokens {
-		if crawler := c.crawlers.Lookup(token); crawler != nil && !crawler.ControlOnly && slices.ContainsFunc(crawler.Operations, lacksThem) {
-			affected = append(affected, token)
-		}
-	}
-	slices.Reverse(affected) // those with no other use come first
 	who := "a client that does not is refused"
+	affected := c.crawlersUnder(rule.Actions, rule.Purposes, func(op odexa.Operation) bool { return unsupported&^op.Supported != 0 })
 	if affected != nil {
 		who = some(affected) + " would be refused"
 	}
 	c.warn(unsupportedDuty,
-		fmt.Sprintf("rule %q has a duty that no built-in crawler declares support for (%s), so %s as unsupported", rule.ID, duties, who),
-		fmt.Sprintf("remove the obligation, or credit known crawlers with it: `assume_obligations %s` in the Caddyfile", duties))
+		fmt.Sprintf("rule %q has a duty that no built-in crawler declares support for (%s), so %s as unsupported", rule.ID, unsupported, who),
+		fmt.Sprintf("remove the obligation, or credit known crawlers with it: `assume_obligations %s` in the Caddyfile", unsupported))
+}
+
+// checkRetention warns of a retention that the rule's own uses cannot honour, and
+// reports whether it did. No option credits a crawler with such a duty.
+func (c *checker) checkRetention(rule *odexa.Rule) bool {
+	breaks := func(op odexa.Operation) bool {
+		return slices.ContainsFunc(rule.Obligations, func(o odexa.Obligation) bool { return gate.Contradicts(op, o) })
+	}
+	if !breaks(odexa.Operation{Actions: odexa.AllActions, Purposes: odexa.AllPurposes}) {
+		return false // The rule has no retention.
+	}
+	purposes := c.purposesInEffect(rule)
+	affected := c.crawlersUnder(rule.Actions, purposes, breaks)
+	if affected == nil && !breaks(odexa.Operation{Actions: odexa.Retrieve, Purposes: purposes}) {
+		return false
+	}
+	who := "known crawlers"
+	if affected != nil {
+		who = some(affected)
+	}
+	c.warn(unsupportedDuty,
+		fmt.Sprintf("rule %q sets a retention that its use cannot honour, since training cannot be undone and max_seconds 0 allows no stored copy "+
+			"(Odexa §5), so %s would be refused as unsupported, whatever the Caddyfile says", rule.ID, who),
+		"remove the retention, or keep it in a rule of its own for the uses that can honour it; to refuse a use, prohibit it")
+	return true
+}
+
+// purposesInEffect returns a rule's purposes, less those that a prohibition beats on all its resources.
+func (c *checker) purposesInEffect(rule *odexa.Rule) odexa.Purposes {
+	var purposes odexa.Purposes
+	for purpose := range survey.EachPurpose(rule.Purposes) {
+		if slices.ContainsFunc(rule.ResourceIDs, func(id string) bool { return c.prohibiting(c.resources[id], rule.Actions, purpose) == nil }) {
+			purposes |= purpose
+		}
+	}
+	return purposes
+}
+
+// crawlersUnder lists the reported crawlers that have an operation which shares an
+// action and a purpose with the given ones, and for which matches is true.
+func (c *checker) crawlersUnder(actions odexa.Actions, purposes odexa.Purposes, matches func(odexa.Operation) bool) []string {
+	applies := func(op odexa.Operation) bool {
+		return op.Actions&actions != 0 && op.Purposes&purposes != 0 && matches(op)
+	}
+	var tokens []string
+	// Going backwards puts the crawlers that have only this use ahead of those with several.
+	for _, token := range slices.Backward(c.tokens) {
+		crawler := c.crawlers.Lookup(token)
+		if crawler != nil && !crawler.ControlOnly && slices.ContainsFunc(crawler.Operations, applies) {
+			tokens = append(tokens, token)
+		}
+	}
+	return tokens
 }
 
 // checkBeaten warns of a grant that a prohibition beats on all of a resource (Odexa §4, step 3).
@@ -144,7 +193,9 @@ func (c *checker) checkBeaten(rule *odexa.Rule) {
 	for _, id := range rule.ResourceIDs {
 		for purpose := range survey.EachPurpose(rule.Purposes) {
 			if ids := c.prohibiting(c.resources[id], rule.Actions, purpose); ids != nil {
-				resources, winners, lost = append(resources, id), append(winners, ids...), lost|purpose
+				resources = append(resources, id)
+				winners = append(winners, ids...)
+				lost |= purpose
 			}
 		}
 	}
@@ -160,14 +211,14 @@ func (c *checker) checkBeaten(rule *odexa.Rule) {
 // prohibiting returns the rules that prohibit a use at every URL of a resource, or nil if some URL is spared.
 func (c *checker) prohibiting(resource *odexa.Resource, actions odexa.Actions, purpose odexa.Purposes) (ids []string) {
 	if actions&odexa.Retrieve != 0 {
-		actions = odexa.Retrieve // the rest is no use without it
+		actions = odexa.Retrieve // The other actions are of no use without it.
 	}
 	for _, selector := range resource.Selectors {
 		target := c.sample(selector)
 		if selector.AnyQuery {
-			target += "?" // only a prohibition of any query reaches this, and it reaches the rest too
+			target += "?" // A prohibition that matches this matches the URL without a query too.
 		}
-		d := c.bare(target, actions, purpose)
+		d := c.evaluate(target, actions, purpose)
 		for action := range d.Operation.Tuples() {
 			if d.Tuple(action, purpose).Outcome != odexa.Prohibit {
 				return nil
@@ -184,7 +235,7 @@ func (c *checker) prohibiting(resource *odexa.Resource, actions odexa.Actions, p
 
 // escapes reports whether some tuple that a rule restricts fares better at a target.
 func (c *checker) escapes(rule *odexa.Rule, target string) bool {
-	d := c.bare(target, rule.Actions, rule.Purposes)
+	d := c.evaluate(target, rule.Actions, rule.Purposes)
 	for action, purpose := range d.Operation.Tuples() {
 		if outcome := d.Tuple(action, purpose).Outcome; outcome > max(rule.Effect, odexa.Unsupported) {
 			return true
@@ -193,6 +244,7 @@ func (c *checker) escapes(rule *odexa.Rule, target string) bool {
 	return false
 }
 
+// checkQueries warns when adding a query to a URL takes it out of a restriction.
 func (c *checker) checkQueries(rule *odexa.Rule, selectors []odexa.Selector) {
 	var escaping []string
 	for _, s := range selectors {
@@ -206,36 +258,40 @@ func (c *checker) checkQueries(rule *odexa.Rule, selectors []odexa.Selector) {
 	}
 }
 
+// checkSlashes warns when adding or removing a trailing slash takes a URL out of a restriction.
 func (c *checker) checkSlashes(rule *odexa.Rule, selectors []odexa.Selector) {
 	var escaping []string
-	var missing odexa.Selector
-	for _, s := range slices.Backward(selectors) {
+	var missing []odexa.Selector
+	for _, s := range selectors {
 		other := odexa.Selector{Path: strings.TrimSuffix(s.Path, "/"), AnyQuery: true}
 		if other.Path == s.Path {
-			other.Path, other.Prefix = s.Path+"/", true
+			other.Path += "/"
+			other.Prefix = true
 		}
-		if isFile := other.Prefix && path.Ext(s.Path) != ""; other.Path != "" && !isFile && c.escapes(rule, other.Path) {
-			escaping, missing = append(escaping, other.Path), other
+		isFile := other.Prefix && path.Ext(s.Path) != ""
+		if other.Path != "" && !isFile && c.escapes(rule, other.Path) {
+			escaping = append(escaping, other.Path)
+			missing = append(missing, other)
 		}
 	}
-	if slices.Reverse(escaping); escaping != nil {
+	if escaping != nil {
 		c.warn(slashEscapes,
 			fmt.Sprintf("a trailing slash, left off or added, escapes rule %q: the policy grants %s. This gateway refuses that as a twin, "+
 				"but a crawler that reads the policy takes it as permitted", rule.ID, some(escaping)),
-			fmt.Sprint("add a selector for each, such as ", writeSelector(missing),
+			fmt.Sprint("add a selector for each, such as ", writeSelector(missing[0]),
 				"; or, to open one that is a page of its own, name it with an exact selector in a resource that is permitted"))
 	}
 }
 
 // checkGivenAway warns when a wider permit lets crawlers fetch, for some other
-// purpose, what an agreement rule sells. One that names the same path means to,
-// unless it lets them pass the content on.
+// purpose, what an agreement rule sells. A permit that names the same path is
+// taken to be deliberate, unless it is for redistribution.
 func (c *checker) checkGivenAway(rule *odexa.Rule, selectors []odexa.Selector) {
 	var paths, permits []string
 	var free odexa.Purposes
 	for _, s := range selectors {
 		for purpose := range survey.EachPurpose(odexa.AllPurposes) {
-			d := c.bare(c.sample(s), odexa.Retrieve, purpose)
+			d := c.evaluate(c.sample(s), odexa.Retrieve, purpose)
 			if d.Outcome != odexa.Permit {
 				continue
 			}
@@ -248,11 +304,14 @@ func (c *checker) checkGivenAway(rule *odexa.Rule, selectors []odexa.Selector) {
 				wider = append(wider, permit.ID)
 			}
 			if wider != nil {
-				paths, permits, free = append(paths, s.Path), append(permits, wider...), free|purpose
+				paths = append(paths, s.Path)
+				permits = append(permits, wider...)
+				free |= purpose
 			}
 		}
 	}
-	if slices.Sort(permits); paths != nil {
+	if paths != nil {
+		slices.Sort(permits)
 		c.warn(givenAway,
 			fmt.Sprintf("rule %q asks for an agreement on %s, but the broad permit in %s gives the same content away for %s",
 				rule.ID, some(slices.Compact(paths)), some(slices.Compact(permits)), free),

@@ -19,7 +19,11 @@ func (c *checker) checkTwins() {
 		if c.closedAsTwin(place.Sample) {
 			closed = append(closed, place.Path)
 		}
-		closed = append(closed, slices.DeleteFunc(plainerSpellings(place), func(spelling string) bool { return !c.closedAsTwin(spelling) })...)
+		for _, spelling := range plainerSpellings(place) {
+			if c.closedAsTwin(spelling) {
+				closed = append(closed, spelling)
+			}
+		}
 	}
 	if len(closed) == 0 {
 		return
@@ -48,7 +52,7 @@ func plainerSpellings(place survey.Place) []string {
 	return spellings
 }
 
-// closedAsTwin reports whether some use that the rules permit at a URL is refused for a twin's sake.
+// closedAsTwin reports whether some use that the rules permit at a URL is refused because of a twin.
 func (c *checker) closedAsTwin(target string) bool {
 	for action, purpose := range (odexa.Operation{Actions: odexa.AllActions, Purposes: odexa.AllPurposes}).Tuples() {
 		client := survey.Declaring(odexa.Operation{Actions: action, Purposes: purpose, Supported: odexa.AllDuties})

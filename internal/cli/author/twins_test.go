@@ -1,6 +1,7 @@
 package author
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate/survey"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
+	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
 // warningOf returns the warning with a code that Check gives for a policy, or the zero Warning.
@@ -38,6 +40,35 @@ func TestCheckWarnsOfWhatATwinCloses(t *testing.T) {
 		closed, _, _ := strings.Cut(strings.TrimPrefix(got.Message, "the rules permit "), ", but")
 		if closed != tc.want {
 			t.Errorf("%v: got %q", tc, got.Message)
+		}
+	}
+}
+
+func TestCheckRecommendsOnlyARetentionThatCanBeHonoured(t *testing.T) {
+	noTraining := policies.Rule{ID: "no-training", Effect: "prohibit", Paths: []string{"/*"}, Purposes: odexa.ModelTraining | odexa.ModelFineTuning}
+	for _, tc := range []struct {
+		purposes odexa.Purposes
+		seconds  int64
+		more     []policies.Rule
+		possible bool
+	}{
+		{odexa.ModelTraining, 0, nil, false},
+		{odexa.ModelTraining, 86400, nil, false},
+		{odexa.ModelFineTuning, 86400, nil, false},
+		{odexa.SearchIndexing, 0, nil, false},
+		{odexa.AllPurposes, 86400, nil, false},
+		{odexa.AllPurposes, 86400, []policies.Rule{noTraining}, true},
+		{odexa.SearchIndexing, 86400, nil, true},
+		{odexa.PublicRetrieval, 0, nil, true},
+	} {
+		rules := append(slices.Clone(tc.more), policies.Rule{
+			ID: "kept", Effect: "permit", Paths: []string{"/*"}, Purposes: tc.purposes,
+			Duties: []odexa.Obligation{{Type: odexa.Retention, Seconds: tc.seconds}},
+		})
+		plain := warningOf(unsupportedDuty, new(gate.Gate), rules...)
+		assumed := warningOf(unsupportedDuty, &gate.Gate{Assumed: odexa.Retention}, rules...)
+		if plain.Code == "" || strings.Contains(plain.Fix, "assume_obligations") != tc.possible || (assumed.Code == "") != tc.possible {
+			t.Errorf("%s for %d s: got %v, and %v when it is assumed", tc.purposes, tc.seconds, plain, assumed)
 		}
 	}
 }
