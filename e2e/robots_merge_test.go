@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	mergingRobots = "odexa {\npolicy odexa.json\nrobots merge\n}\n"
+	mergingRobots = "odexa odexa.json\n"
 	siteRobots    = "User-agent: *\r\nDisallow: /admin/\r\nSitemap: https://publisher.example/sitemap.xml\r\n"
 )
 
@@ -58,16 +58,13 @@ func TestRobotsMergeWithFiles(t *testing.T) {
 	expired.Expires = time.Now().Add(-time.Hour)
 	g.Write("odexa.json", expired.JSON())
 	testkit.Eventually(t, "the site's own file, with no policy in force", func() bool { return c.Get(testkit.GPTBot, "/robots.txt").Body == siteRobots })
-	if strings.Contains(g.Log(), "prohibits training") {
-		t.Error("a needless warning")
-	}
 }
 
 func TestRobotsMergeWithAnUpstream(t *testing.T) {
 	g := publisher(t)
 	var handler atomic.Value
 	upstream := testkit.Upstream(t, func(w http.ResponseWriter, r *http.Request) { handler.Load().(http.HandlerFunc)(w, r) })
-	c := g.Serve(mergingRobots + "reverse_proxy " + upstream.URL).Client(testkit.HTTP1)
+	c := g.Serve(mergingRobots + "handle_errors {\nrespond sorry\n}\nreverse_proxy " + upstream.URL).Client(testkit.HTTP1)
 	answer := func(status int, contentType, body string) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", contentType)
@@ -90,9 +87,19 @@ func TestRobotsMergeWithAnUpstream(t *testing.T) {
 			fmt.Fprint(zipped, siteRobots)
 			zipped.Close()
 		}, true},
+		{"a comment first", answer(200, "text/plain", "<!-- x -->\n"+siteRobots), true},
+		{"a PHP warning first", answer(200, "text/html", "<br />\n<b>Warning</b>:  Undefined variable $a in <b>/a.php</b> on line <b>3</b><br />\n"+siteRobots), true},
+		{"a byte-order mark", answer(200, "application/octet-stream", "\uFEFF"+siteRobots), true},
 		{"404", answer(404, "text/plain", siteRobots), false},
 		{"an HTML fallback", answer(200, "text/html", page), false},
 		{"a large HTML fallback", answer(200, "text/html", page+huge+huge), false},
+		{"a large HTML fallback, gzipped", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/html")
+			w.Header().Set("Content-Encoding", "gzip")
+			zipped := gzip.NewWriter(w)
+			fmt.Fprint(zipped, page+huge+huge)
+			zipped.Close()
+		}, false},
 		{"a JSON fallback", answer(200, "application/json", `{"a": 1}`), false},
 	} {
 		handler.Store(tc.handler)
@@ -131,23 +138,47 @@ func TestRobotsMergeChangesNothingInMonitorMode(t *testing.T) {
 	}
 }
 
-func TestRobotsWarning(t *testing.T) {
-	const warning = "prohibits training"
+func TestRobotsOffLeavesTheFileAlone(t *testing.T) {
 	g := publisher(t)
-	for option, warns := range map[string]bool{"": true, "robots off": false} {
-		if got := g.Validate("", g.Site("odexa {\npolicy odexa.json\n"+option+"\n}")); !got.OK || strings.Contains(got.Stderr, warning) != warns {
-			t.Errorf("%q: %s", option, got.Stderr)
-		}
+	g.Write("robots.txt", siteRobots)
+	if got := g.Serve("odexa odexa.json {\nrobots off\n}\nfile_server").Client(testkit.HTTP1).Get(testkit.Googlebot, "/robots.txt"); got.Body != siteRobots {
+		t.Errorf("got\n%s", got.Body)
 	}
-	for preset, warns := range map[string]bool{"licensed": true, "open": false} {
-		g.Write("preset.json", g.Run("odexa", "init", "--origin", g.Origin, "--preset", preset).Stdout)
-		if got := g.Validate("", g.Site("odexa preset.json")); !got.OK || strings.Contains(got.Stderr, warning) != warns {
-			t.Errorf("%s: %s", preset, got.Stderr)
-		}
-	}
-	if got := g.Validate("", g.Site("odexa {\npolicy odexa.json\nrobots on\n}")); got.OK || !strings.Contains(got.Stderr, "merge") {
+	if got := g.Validate("", g.Site("odexa odexa.json {\nrobots on\n}")); got.OK || !strings.Contains(got.Stderr, "merge") {
 		t.Errorf("an unknown value: %s", got.Stderr)
 	}
-	g.Serve("odexa {\npolicy upstream\n}\nfile_server").Client(testkit.HTTP1).Get(testkit.GPTBot, "/a")
-	g.WaitLog(warning)
+}
+
+// The policy prohibits /private/, where the catch-all pages of these sites are.
+func TestRobotsMergeBehindRewritesAndErrorRoutes(t *testing.T) {
+	for name, tc := range map[string]struct {
+		routes  string
+		hasFile bool
+	}{
+		"a single-page app":               {"try_files {path} /private/index.html\nfile_server", false},
+		"a catch-all that is missing":     {"try_files {path} /private/index.html\nrewrite * /private/gone\nfile_server", false},
+		"a file under another name":       {"rewrite /robots.txt /private/rules.txt\nfile_server", true},
+		"an error route with the file":    {"file_server\nhandle_errors 404 {\nrewrite * /private/rules.txt\nfile_server {\nstatus 200\n}\n}", true},
+		"an error route with a page":      {"file_server\nhandle_errors {\nrewrite * /private/index.html\nfile_server\n}", false},
+		"an error route that redirects":   {"file_server\nhandle_errors {\nredir * /\n}", false},
+		"an error route that fails":       {"file_server\nhandle_errors {\nrewrite * /gone\nfile_server\n}", false},
+		"an error route for other errors": {"file_server\nhandle_errors 502 {\nrespond down\n}", false},
+		"no handler at all":               {"", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			g := testkit.NewGateway(t)
+			g.Write("odexa.json", policies.Site(g.Origin).JSON())
+			g.Write("private/index.html", "<!doctype html><script>\nuserAgent: minutes,\n</script>")
+			g.Write("private/rules.txt", siteRobots)
+			c := g.Serve(mergingRobots + tc.routes).Client(testkit.HTTP1)
+			reader := c.Get(testkit.Browser, "/robots.txt")
+			wantMergedRobots(t, "a browser", reader, tc.hasFile)
+			for _, agent := range []string{testkit.Googlebot, testkit.GPTBot} {
+				if got := c.Get(agent, "/robots.txt"); got.Status != 200 || got.Body != reader.Body {
+					t.Errorf("%s: got %d\n%s", agent, got.Status, got.Body)
+				}
+			}
+		})
+	}
 }

@@ -42,11 +42,11 @@ func TestTheOldestOpaqueTokenIsForgotten(t *testing.T) {
 
 func TestTheOldestMergedFileIsMergedAgain(t *testing.T) {
 	guard, policy := new(Guard), policies.Site("").Parse()
-	s := NewRobots(guard, registry.Builtin(), nil, nil)
+	s := NewRobots(guard, registry.Builtin(), Errors{}, nil)
 	merge := func(n int) *mergedFile {
-		file, err := s.merge(fmt.Appendf(nil, "# %d\n", n), &survey.Judge{Gate: &guard.Gate, Policy: policy, Now: policy.IssuedAt})
-		if err != nil {
-			t.Fatal(err)
+		file := s.merge(fmt.Appendf(nil, "# %d\n", n), &survey.Judge{Gate: &guard.Gate, Policy: policy, Now: policy.IssuedAt})
+		if file.err != nil {
+			t.Fatal(file.err)
 		}
 		return file
 	}

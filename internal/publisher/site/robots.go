@@ -2,7 +2,8 @@ package site
 
 import (
 	"bytes"
-	"errors"
+	"crypto/sha256"
+	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -15,78 +16,136 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate/survey"
 	"github.com/odexa-gateway/caddy-odexa/internal/publisher/robotsmerge"
+	"github.com/odexa-gateway/caddy-odexa/internal/signal/robots"
 )
 
-// maxMerged is how many merged files are remembered: 32 MiB at the very most.
+// maxMerged is how many merged files are cached, which is 32 MiB at most. Any
+// client can ask for robots.txt, and a merge costs far more than a request.
 const maxMerged = 64
 
 // Robots serves a site's robots.txt merged with its policy.
 type Robots struct {
 	guard    *Guard
 	crawlers *registry.Registry
-	statusOf func(error) int
+	errors   Errors
 	warn     func(origin string, problem error)
 	merged   *lru.Cache[mergeKey, *mergedFile]
 }
 
-type mergeKey struct {
-	policy string
-	site   body.Digest
-	lapsed int // standing agreements
+// Errors describes how the server treats the errors that handlers return.
+type Errors struct {
+	// Status returns the HTTP status that an error stands for.
+	Status func(error) int
+	// Routed reports whether the server has error routes. If so, it runs them inside the guard.
+	Routed func() bool
+	// Handling returns the error that sent a request to an error route, or nil.
+	Handling func(*http.Request) error
 }
 
+// mergeKey holds all that a merged file depends on.
+type mergeKey struct {
+	policyDigest      string
+	siteDigest        [sha256.Size]byte
+	expiredAgreements int
+}
+
+// mergedFile is the result of a merge.
 type mergedFile struct {
 	text []byte
 	etag string
+	// siteHasGroups is set if the site's answer was beyond doubt a robots.txt.
+	siteHasGroups bool
+	err           error
 }
 
-// NewRobots returns a Robots for a guard's site. StatusOf gives the status that
-// a handler's error stands for, and warn hears why a file is not merged in full.
-func NewRobots(guard *Guard, crawlers *registry.Registry, statusOf func(error) int, warn func(origin string, problem error)) *Robots {
+// NewRobots returns a Robots for a guard's site. It calls warn with the reason
+// whenever a file does not carry the whole policy.
+func NewRobots(guard *Guard, crawlers *registry.Registry, errors Errors, warn func(origin string, problem error)) *Robots {
 	merged, _ := lru.New[mergeKey, *mergedFile](maxMerged) // fails only for a size below one
-	return &Robots{guard, crawlers, statusOf, warn, merged}
+	return &Robots{guard: guard, crawlers: crawlers, errors: errors, warn: warn, merged: merged}
 }
 
-// Serve answers a judged request for /robots.txt. Whenever the site's own rules
-// cannot be known, the client gets the site's answer as it is.
-func (s *Robots) Serve(w http.ResponseWriter, r *http.Request, ex *exchange.Exchange, next Next) error {
+// Wrap returns next, with the merge around it if the request is for /robots.txt.
+func (s *Robots) Wrap(ex *exchange.Exchange, next Next) Next {
+	if ex.URL.Path != robots.Path || s.guard.Monitor {
+		return next
+	}
+	return func(w http.ResponseWriter, r *http.Request) error {
+		judge := s.judgeFor(r, ex)
+		if judge == nil {
+			return next(w, r)
+		}
+		return s.serve(w, r, ex, judge, next)
+	}
+}
+
+// judgeFor returns the judge of the policy to merge, or nil if the site's answer
+// must go out as it is.
+func (s *Robots) judgeFor(r *http.Request, ex *exchange.Exchange) *survey.Judge {
 	if !ex.Verdict.Open || !ex.Secure || ex.Method != http.MethodGet && ex.Method != http.MethodHead {
-		return next(w, r)
+		return nil
+	}
+	if err := s.errors.Handling(r); err != nil && !meansNoFile(s.errors.Status(err)) {
+		return nil // the site failed, so its rules are unknown
 	}
 	policy, err := s.guard.Policies.Policy(r.Context(), ex.Origin)
-	judge := survey.Judge{Gate: &s.guard.Gate, Policy: policy, Now: time.Now()}
+	judge := &survey.Judge{Gate: &s.guard.Gate, Policy: policy, Now: time.Now()}
 	if err != nil || !judge.InForce() {
-		return next(w, r)
+		return nil
 	}
-	held := heldResponse{client: w, HeldHead: reply.HeldHead{Fields: w.Header().Clone()}}
-	if err := next(&held, wholeGet(r)); err != nil {
-		if held.released || !isAbsent(s.statusOf(err)) {
-			return err
-		}
-		held.Status = http.StatusNotFound
+	return judge
+}
+
+// serve asks the site for its file and sends the merged one. Whenever the site's
+// own rules cannot be known, the client gets the site's answer as it is.
+func (s *Robots) serve(w http.ResponseWriter, r *http.Request, ex *exchange.Exchange, judge *survey.Judge, next Next) error {
+	inErrorRoute := s.errors.Handling(r) != nil
+	answer := newHeldAnswer(w)
+	err := next(answer, wholeGet(r))
+	switch {
+	case err == nil && inErrorRoute && answer.redirects():
+		// The site has no file, and sends every missing page elsewhere.
+		answer.Status = http.StatusNotFound
+	case err == nil:
+	case answer.released || !meansNoFile(s.errors.Status(err)):
+		return err
+	case !inErrorRoute && s.errors.Routed():
+		// An error route may yet serve the file, so the merge waits for its answer.
+		*r.URL = *ex.URL
+		return err
+	default:
+		answer.Status = http.StatusNotFound
 	}
-	site, err := held.robots()
-	var file *mergedFile
+
+	site, err := answer.file()
+	file := &mergedFile{err: err}
 	if err == nil {
-		file, err = s.merge(site, &judge)
+		file = s.merge(site, judge)
 	}
-	if err != nil {
-		if held.Status < http.StatusBadRequest {
-			s.warn(ex.Origin, err)
+	if file.err != nil {
+		if answer.Status < http.StatusBadRequest {
+			s.warn(ex.Origin, file.err)
 		}
-		return held.release()
+		return answer.release()
 	}
 	if site != nil {
-		held.copyHeader()
+		answer.copyHeader()
+	}
+	if site == nil || file.siteHasGroups {
+		// No page is being sent, so the guard must not refuse the request for the
+		// page that a catch-all rewrote it to. Crawlers read a 403 as "no rules".
+		*r.URL = *ex.URL
 	}
 	file.serve(w, r)
 	return nil
 }
 
-// wholeGet asks for all of the file, uncoded. The URL stays shared, so that rewrites are seen.
+// wholeGet returns a request for all of the file, without a content coding. It
+// shares its URL with r, so that the guard sees any rewrite.
 func wholeGet(r *http.Request) *http.Request {
 	get := r.WithContext(r.Context())
-	get.Method, get.Header = http.MethodGet, r.Header.Clone()
+	get.Method = http.MethodGet
+	get.Header = r.Header.Clone()
 	for _, name := range append([]string{"Range", "If-Range"}, body.Preconditions...) {
 		get.Header.Del(name)
 	}
@@ -94,28 +153,24 @@ func wholeGet(r *http.Request) *http.Request {
 	return get
 }
 
-func (s *Robots) merge(site []byte, judge *survey.Judge) (*mergedFile, error) {
-	key := mergeKey{policy: judge.Policy.Digest(), site: body.DigestOf(site)}
+func (s *Robots) merge(site []byte, judge *survey.Judge) *mergedFile {
+	key := mergeKey{policyDigest: judge.Policy.Digest(), siteDigest: sha256.Sum256(site)}
 	for i := range judge.Gate.Standing {
 		if !judge.Now.Before(judge.Gate.Standing[i].Expires) {
-			key.lapsed++
+			key.expiredAgreements++
 		}
 	}
-	file, found := s.merged.Get(key)
-	if !found {
-		if result, err := robotsmerge.Merge(site, judge, s.crawlers); err == nil {
-			file = &mergedFile{result.Text, body.ChecksumOf(body.Bytes(result.Text)).ETag()}
-			if result.Inexact != nil {
-				s.warn(judge.Policy.Origin, errors.New("the groups of "+strings.Join(result.Inexact, ", ")+
-					" are too long to state in full; shorten the site's file or the policy"))
-			}
-		}
-		s.merged.Add(key, file)
+	if file, found := s.merged.Get(key); found {
+		return file
 	}
-	if file == nil {
-		return nil, robotsmerge.ErrNoRoom
+	result, err := robotsmerge.Merge(site, judge, s.crawlers)
+	if result.Inexact != nil {
+		s.warn(judge.Policy.Origin, fmt.Errorf("the groups of %s are too long to state in full; shorten the site's file or the policy",
+			strings.Join(result.Inexact, ", ")))
 	}
-	return file, nil
+	file := &mergedFile{text: result.Text, etag: body.ETag(result.Text), siteHasGroups: len(robots.Parse(site).Tokens()) > 0, err: err}
+	s.merged.Add(key, file)
+	return file
 }
 
 func (f *mergedFile) serve(w http.ResponseWriter, r *http.Request) {
@@ -125,7 +180,8 @@ func (f *mergedFile) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	body.DropDigests(h)
 	body.DropTrailers(h)
-	reply.Revalidate(h) // the site's lifetime for its file knows nothing of edits to the policy
+	// The lifetime that the site gave its file does not allow for edits to the policy.
+	reply.Revalidate(h)
 	h.Set("Content-Type", "text/plain; charset=utf-8")
 	h.Set("Etag", f.etag)
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(f.text))

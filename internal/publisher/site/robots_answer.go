@@ -3,6 +3,7 @@ package site
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"strconv"
@@ -14,82 +15,99 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/signal/robots"
 )
 
-var errRedirected = errors.New("the site redirects it, so crawlers read another file; serve it at this origin")
+var (
+	errRedirected = errors.New("the site redirects it, so crawlers read another file; serve it at this origin")
+	errCutShort   = errors.New("the site's answer is cut short")
+)
 
-// isAbsent reports whether a status means that there are no rules (RFC 9309
-// §2.3.1.3). Crawlers take "too many requests" as they take a server's error.
-func isAbsent(status int) bool {
-	const clientClosed = 499
-	return status/100 == 4 && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout && status != clientClosed
+// meansNoFile reports whether a status means that the site has no rules (RFC 9309
+// §2.3.1.3). Crawlers treat "too many requests" and a timeout as server errors.
+func meansNoFile(status int) bool {
+	const clientClosedRequest = 499
+	return status/100 == 4 && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout && status != clientClosedRequest
 }
 
-// heldResponse keeps the site's answer back. One that is too long to merge is released as it comes.
-type heldResponse struct {
+// heldAnswer keeps the site's answer for /robots.txt from the client. If the
+// file turns out to be too long to merge, the answer is released and the rest of
+// it passes straight through.
+type heldAnswer struct {
 	reply.HeldHead
 	client   http.ResponseWriter
 	body     []byte
 	released bool
 }
 
-func (h *heldResponse) Write(p []byte) (int, error) {
+func newHeldAnswer(client http.ResponseWriter) *heldAnswer {
+	return &heldAnswer{client: client, HeldHead: reply.HeldHead{Fields: client.Header().Clone()}}
+}
+
+func (h *heldAnswer) Write(p []byte) (int, error) {
 	h.WriteHeader(http.StatusOK)
 	switch {
 	case h.released:
 		return h.client.Write(p)
-	case len(h.body) > robots.MaxSize || isAbsent(h.Status):
-		return len(p), nil // a page in place of the file
+	case len(h.body) > robots.MaxSize || meansNoFile(h.Status):
+		return len(p), nil // this is a page and not the file, so it is not needed
 	}
-	if h.body = append(h.body, p...); len(h.body) > robots.MaxSize && !isPage(h.body) {
-		return len(p), h.release()
+	h.body = append(h.body, p...)
+	if len(h.body) > robots.MaxSize {
+		if file, err := h.file(); file != nil || err != nil {
+			return len(p), h.release()
+		}
 	}
 	return len(p), nil
 }
 
-func (h *heldResponse) copyHeader() {
+func (h *heldAnswer) redirects() bool { return h.Status/100 == 3 }
+
+func (h *heldAnswer) copyHeader() {
 	clear(h.client.Header())
 	maps.Copy(h.client.Header(), h.Fields)
 }
 
-func (h *heldResponse) release() (err error) {
-	if !h.released {
-		h.released = true
-		h.copyHeader()
-		h.client.WriteHeader(cmp.Or(h.Status, http.StatusOK))
-		_, err = h.client.Write(h.body)
+// release sends the client what has been held.
+func (h *heldAnswer) release() error {
+	if h.released {
+		return nil
 	}
+	h.released = true
+	h.copyHeader()
+	h.client.WriteHeader(cmp.Or(h.Status, http.StatusOK))
+	_, err := h.client.Write(h.body)
 	return err
 }
 
-// robots returns the site's file, which is nil if it has none.
-func (h *heldResponse) robots() ([]byte, error) {
+// file returns the site's robots.txt, or nil if it has none. An error means
+// that the site's rules are unknown.
+func (h *heldAnswer) file() ([]byte, error) {
 	switch {
-	case h.Status == 0 || h.Status == http.StatusNoContent || isAbsent(h.Status):
+	case h.Status == 0 || h.Status == http.StatusNoContent || meansNoFile(h.Status):
 		return nil, nil
-	case h.Status/100 == 3:
+	case h.redirects():
 		return nil, errRedirected
-	case h.Status != http.StatusOK:
-		return nil, errors.New("the site answers it with status " + strconv.Itoa(h.Status))
+	case h.Status != http.StatusOK && h.Status != http.StatusNonAuthoritativeInfo:
+		return nil, fmt.Errorf("the site answers it with status %d", h.Status)
 	case h.released:
 		return nil, robotsmerge.ErrNoRoom
 	}
 	text, err := h.decoded()
-	if isPage(text) {
-		return nil, nil
+	tooLong := len(text) > robots.MaxSize
+	if !tooLong && err != nil {
+		return nil, err
 	}
-	if length, unknown := strconv.Atoi(h.Fields.Get("Content-Length")); err == nil && unknown == nil && length != len(h.body) {
-		err = errors.New("the site's answer is cut short")
+	if length, err := strconv.Atoi(h.Fields.Get("Content-Length")); err == nil && !tooLong && length != len(h.body) {
+		return nil, errCutShort
 	}
-	// Some sites give the file a wrong type, and some give a wrong file.
-	if err == nil && !strings.HasPrefix(h.Fields.Get("Content-Type"), "text/plain") && robots.Parse(text).Empty() {
-		return nil, nil
+	file := robots.FromAnswer(text, strings.HasPrefix(strings.ToLower(h.Fields.Get("Content-Type")), "text/plain"))
+	if tooLong && file != nil {
+		return nil, robotsmerge.ErrNoRoom
 	}
-	return text, err
+	return file, nil
 }
 
-func isPage(text []byte) bool { return strings.HasPrefix(http.DetectContentType(text), "text/html") }
-
-// decoded undoes a coding that the site applied unasked.
-func (h *heldResponse) decoded() ([]byte, error) {
+// decoded undoes a content coding that the site applied although none was
+// accepted. It stops soon after robots.MaxSize bytes.
+func (h *heldAnswer) decoded() ([]byte, error) {
 	codings, err := body.Codings(h.Fields)
 	if err != nil || len(codings) == 0 {
 		return h.body, err
@@ -101,6 +119,7 @@ func (h *heldResponse) decoded() ([]byte, error) {
 	return text, err
 }
 
+// boundedFile is a buffer that refuses writes once it holds more than robots.MaxSize bytes.
 type boundedFile []byte
 
 func (f *boundedFile) Write(p []byte) (int, error) {
