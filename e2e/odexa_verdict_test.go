@@ -124,7 +124,7 @@ func TestVisitorsPassUnchanged(t *testing.T) {
 }
 
 func TestAgentsAreForwardedCanonically(t *testing.T) {
-	c := publisher(t).Serve("odexa odexa.json\n" + echoUpstream(t)).Client(testkit.HTTP1)
+	c := publisher(t).Serve("odexa odexa.json {\nrobots off\n}\n" + echoUpstream(t)).Client(testkit.HTTP1)
 	for target, want := range map[string]string{
 		"/a/%62?x=%62":    "/a/b?x=%62",
 		"/caf%c3%a9/%62":  "/caf%C3%A9/b",
