@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,7 +20,7 @@ import (
 
 type initFlags struct {
 	origin, preset, robots string
-	approximate            bool
+	approximate, narrow    bool
 	agents                 agentsFlag
 	at                     clock
 }
@@ -31,13 +32,13 @@ func initCommand(load RegistryLoader) *cobra.Command {
 		fmt.Fprintf(&presets, "  %-13s%s\n", preset.Name, preset.Summary)
 	}
 	cmd := &cobra.Command{
-		Use:   "init --origin ORIGIN [--preset NAME] [--from-robots FILE [--approximate]]",
+		Use:   "init --origin ORIGIN [--preset NAME] [--from-robots FILE [--approximate | --narrow]]",
 		Short: "Prints a new policy",
 		Long: "Prints a policy that is valid for a year, under a fresh policy id. The presets are:\n\n" + presets.String() +
-			"\n--from-robots narrows the preset to what a robots.txt allows. The policy never grants more\n" +
-			"than the file did, and the lines that Odexa cannot express are listed on standard error.\n" +
-			"Such a line closes more than it matches: Disallow: /cart closes the whole site. With\n" +
-			"--approximate, which suits most sites, those lines are left to robots.txt instead.",
+			"\n--from-robots narrows the preset to what a robots.txt allows. The lines that Odexa cannot\n" +
+			"express are listed on standard error. If they would make the policy close more than the\n" +
+			"file does, the command fails, and you choose: --approximate, which suits most sites, leaves\n" +
+			"them to robots.txt; --narrow closes more, so that Disallow: /cart closes the whole site.",
 		Example: "  caddy odexa init --origin https://publisher.example > odexa.json\n" +
 			"  caddy odexa init --origin https://publisher.example --from-robots robots.txt --approximate > odexa.json",
 		Args: cobra.NoArgs,
@@ -52,9 +53,11 @@ func initCommand(load RegistryLoader) *cobra.Command {
 	cmd.Flags().StringVar(&f.origin, "origin", "", "the site, such as https://publisher.example")
 	cmd.Flags().StringVar(&f.preset, "preset", author.Presets[0].Name, "what the policy grants")
 	cmd.Flags().StringVar(&f.robots, "from-robots", "", "a robots.txt to import")
-	cmd.Flags().BoolVar(&f.approximate, "approximate", false, "leave to robots.txt the lines that Odexa cannot express, instead of closing more than they do")
+	cmd.Flags().BoolVar(&f.approximate, "approximate", false, "leave to robots.txt the lines that would cost Googlebot a URL which the file allows")
+	cmd.Flags().BoolVar(&f.narrow, "narrow", false, "never grant more than the file does, even if that closes more")
 	cmd.Flags().Var(&f.at, "now", "the time to date it from, as YYYY-MM-DDTHH:MM:SSZ (default: now)")
 	f.agents.register(cmd)
+	cmd.MarkFlagsMutuallyExclusive("approximate", "narrow")
 	requireFlags(cmd, "origin")
 	return cmd
 }
@@ -68,10 +71,27 @@ func (f *initFlags) policy(notes io.Writer) (*odexa.Policy, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case f.robots == "":
-		return preset.Policy(origin, f.at.now())
+	case f.robots != "":
+		return f.importRobots(preset, origin, notes)
+	case f.approximate || f.narrow:
+		return nil, errors.New("--approximate and --narrow say how to import a file: name it with --from-robots")
 	}
-	file, err := readRobots(f.robots)
+	return preset.Policy(origin, f.at.now())
+}
+
+func (f *initFlags) mode() author.Mode {
+	switch {
+	case f.approximate:
+		return author.Approximate
+	case f.narrow:
+		return author.Narrow
+	}
+	return author.Exact
+}
+
+// importRobots returns the policy for the robots.txt, and writes notes and warnings to w.
+func (f *initFlags) importRobots(preset author.Preset, origin string, w io.Writer) (*odexa.Policy, error) {
+	text, err := readRobots(f.robots)
 	if err != nil {
 		return nil, err
 	}
@@ -80,31 +100,38 @@ func (f *initFlags) policy(notes io.Writer) (*odexa.Policy, error) {
 		return nil, err
 	}
 	now := f.at.now()
-	policy, losses, err := (&author.Import{Preset: preset, File: file, Crawlers: crawlers, Approximate: f.approximate}).Policy(origin, now)
+	request := author.Import{Preset: preset, Text: text, Crawlers: crawlers, Mode: f.mode()}
+	policy, notes, err := request.Policy(origin, now)
+	overclosed := slices.DeleteFunc(slices.Clone(notes), func(n author.Note) bool { return !n.Overclosed })
+	if errors.Is(err, author.ErrInexact) {
+		printNotes(w, f.robots, overclosed)
+		return nil, fmt.Errorf("%s: %w, for the reasons above, so none was written. Choose one:\n%s", f.robots, err, importChoices)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.robots, err)
 	}
-	overclosed := printNotes(notes, f.robots, losses)
-	searchRefused := false
+	printNotes(w, f.robots, notes)
 	for _, warning := range author.Check(&survey.Judge{Gate: new(gate.Gate), Policy: policy, Now: now}, crawlers).Warnings {
 		if warning.Code == author.SearchRefused {
-			searchRefused = true
-			fmt.Fprintln(notes, "warning:", warning.Message)
+			fmt.Fprintln(w, "warning:", warning.Message)
 		}
 	}
-	if !f.approximate && (overclosed || searchRefused && file.Check("Googlebot", "/", 0).Allowed) {
-		fmt.Fprintf(notes, approximateAdvice, f.robots)
+	if len(overclosed) > 0 {
+		fmt.Fprintf(w, approximateAdvice, f.robots)
 	}
 	return policy, nil
 }
+
+const importChoices = `  --approximate  leaves to robots.txt the lines that would cost Googlebot a URL (suits most sites)
+  --narrow       closes more, so that the policy never grants what the file does not`
 
 const approximateAdvice = `warning: so as never to grant more than %[1]s does, this policy closes more.
     fix: run this again with --approximate, and keep serving %[1]s. The policy then
          enforces what Odexa can express, and crawlers read the rest there, as they do today.
 `
 
-// printNotes lists each note under its lines, and reports whether any closes more than it matches.
-func printNotes(w io.Writer, path string, notes []author.Note) (overclosed bool) {
+// printNotes lists each note under its lines.
+func printNotes(w io.Writer, path string, notes []author.Note) {
 	for _, note := range notes {
 		if note.Lines == nil {
 			fmt.Fprintf(w, "%s:\n", path)
@@ -113,13 +140,11 @@ func printNotes(w io.Writer, path string, notes []author.Note) (overclosed bool)
 			fmt.Fprintf(w, "%s:%d: %s\n", path, line.Number, inert(line.Text))
 		}
 		fmt.Fprintf(w, "    %s\n\n", inert(note.Text))
-		overclosed = overclosed || note.Overclosed
 	}
-	return overclosed
 }
 
-// readRobots refuses a file that would be misread as one without rules.
-func readRobots(path string) (*robots.File, error) {
+// readRobots reads a robots.txt. It refuses a file that would be misread as one without rules.
+func readRobots(path string) ([]byte, error) {
 	if strings.Contains(path, "://") {
 		return nil, errors.New("--from-robots takes a file and not a URL: download it first, as with curl -O")
 	}
@@ -135,5 +160,5 @@ func readRobots(path string) (*robots.File, error) {
 		return nil, fmt.Errorf("%s:%d: %.80q follows no User-agent line, and the file has none: is it a robots.txt?",
 			path, file.Ignored[0].Number, file.Ignored[0].Text)
 	}
-	return file, nil
+	return read.Data, nil
 }

@@ -154,3 +154,14 @@ func dropPathInfo(key []byte) int {
 	}
 	return len(key)
 }
+
+// IndexFiles lists the file names that are twins of their directory, sorted.
+func IndexFiles() (names []string) {
+	for stem := range indexStems {
+		for extension := range indexExtensions {
+			names = append(names, stem+"."+extension)
+		}
+	}
+	slices.Sort(names)
+	return names
+}

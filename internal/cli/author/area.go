@@ -1,7 +1,6 @@
 package author
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,94 +10,65 @@ import (
 )
 
 const (
-	// maxAllowed is how many selectors open paths for one purpose. Many more would
-	// not fit in a policy. `Allow: /name` takes two: /name and /name/.
+	// maxAllowed is how many selectors may open paths for one purpose. Many more
+	// would not fit in a policy. `Allow: /name` takes two: /name and /name/.
 	maxAllowed = 1024
 	// maxCandidates has room for two for the whole site, and two for each Allow path.
 	maxCandidates = 2 + 2*maxAllowed
 )
 
-// area is where a robots.txt lets a purpose go: what is open, less what is closed.
-type area struct{ open, closed []odexa.Selector }
+// area is the part of a site that robots.txt leaves to one purpose: the URLs that
+// the open selectors match, less those that are closed.
+type area struct {
+	open   []odexa.Selector
+	closed []closure
+}
 
-// area tries the whole site, and then each Allow path that is not open yet.
-func (im *Import) area(purpose odexa.Purposes) (a area) {
-	sources := im.sources(purpose)
-	for _, candidate := range candidates(sources) {
+// closure is a selector that a line of robots.txt closes.
+type closure struct {
+	odexa.Selector
+	line robots.Line
+	// spared holds twins of the selector's URLs that the file allows. The policy
+	// names them, so that the gateway does not refuse them.
+	spared []odexa.Selector
+}
+
+// strictArea returns an area that every one of the sources allows. It tries to
+// open the whole site, and then each Allow path that is not open yet.
+func (im *importer) strictArea(sources []source) (a area) {
+	sets := slices.Concat(sources...)
+	for _, candidate := range candidates(sets) {
 		if len(a.open) == maxAllowed {
 			break
 		}
-		if slices.ContainsFunc(a.open, func(s odexa.Selector) bool { return covers(s, candidate) }) {
+		if anyCovers(a.open, candidate) {
 			continue
 		}
-		attempt := opening{Import: im, selector: candidate}
-		for _, s := range sources {
-			attempt.limit(s)
+		attempt := opening{importer: im, selector: candidate}
+		for _, set := range sets {
+			attempt.limit(set)
 		}
-		if !attempt.shut && !slices.ContainsFunc(a.open, func(s odexa.Selector) bool { return covers(s, attempt.selector) }) {
-			a.open, a.closed = append(a.open, attempt.selector), append(a.closed, attempt.closed...)
+		if !attempt.failed && !anyCovers(a.open, attempt.selector) {
+			a.open = append(a.open, attempt.selector)
+			a.closed = append(a.closed, attempt.closed...)
 		}
 	}
-	if a.open == nil {
-		a.closed = []odexa.Selector{wholeSite}
-	}
-	a.closed = outermost(a.closed)
 	return a
 }
 
-func covers(outer, inner odexa.Selector) bool {
-	return (outer.AnyQuery || !inner.AnyQuery) &&
-		(outer.Prefix && strings.HasPrefix(inner.Path, outer.Path) || !inner.Prefix && inner.Path == outer.Path)
-}
-
-// sortSelectors puts each selector after those that may cover it.
-func sortSelectors(selectors []odexa.Selector) []odexa.Selector {
-	narrowness := func(s odexa.Selector) int {
-		if s.Prefix {
-			return 0
-		}
-		return 1
-	}
-	slices.SortFunc(selectors, func(a, b odexa.Selector) int {
-		return cmp.Or(strings.Compare(a.Path, b.Path), narrowness(a)-narrowness(b))
-	})
-	return slices.Compact(selectors)
-}
-
-// outermost drops the selectors that others cover. All are for any query.
-func outermost(selectors []odexa.Selector) (kept []odexa.Selector) {
-	for _, s := range sortSelectors(selectors) {
-		if kept == nil || !covers(kept[len(kept)-1], s) {
-			kept = append(kept, s)
-		}
-	}
-	return kept
-}
-
-// coarsen closes whole directories at a depth in place of what is closed below it.
-func (a area) coarsen(depth int) area {
-	closed := slices.Clone(a.closed)
-	for i, s := range closed {
-		if segments := strings.SplitAfter(s.Path, "/"); len(segments) > depth+1 {
-			closed[i] = odexa.Selector{Path: strings.Join(segments[:depth+1], ""), Prefix: true, AnyQuery: true}
-		}
-	}
-	return area{a.open, outermost(closed)}
-}
-
 // candidates lists the selectors that a file could leave open, widest first.
-func candidates(sources []source) []odexa.Selector {
+func candidates(sets []*ruleSet) []odexa.Selector {
 	all := []odexa.Selector{wholeSite, {Path: "/", AnyQuery: true}}
-	for _, s := range sources {
-		for rule := range s.Rules() {
-			path := strings.TrimRight(rule.Pattern.Path, "*")
-			if !rule.Allow || strings.ContainsAny(path, "*?") {
+	for _, set := range sets {
+		for _, allow := range set.allows {
+			pattern := trimWildcards(allow.pattern)
+			if strings.ContainsAny(pattern.Path, "*?") {
 				continue
 			}
-			path = spell(path)
+			path := spell(pattern.Path)
 			all = append(all, odexa.Selector{Path: path, AnyQuery: true})
-			if !rule.Pattern.Anchored {
-				all = append(all, odexa.Selector{Path: strings.TrimSuffix(path, "/") + "/", Prefix: true, AnyQuery: true})
+			if !pattern.Anchored {
+				all = append(all, directoryOf(strings.TrimSuffix(path, "/")+"/"))
 			}
 		}
 	}
@@ -106,116 +76,121 @@ func candidates(sources []source) []odexa.Selector {
 	return all[:min(len(all), maxCandidates)]
 }
 
-// spell writes a pattern's literal text as Odexa §3.5 does.
-var spell = strings.NewReplacer("%2A", "*", "%24", "$").Replace
-
-func isCanonical(path string) bool {
-	u, err := odexa.ParseTarget("", path)
-	return err == nil && u.Path == path
-}
-
-var nonASCII = regexp.MustCompile(`%[89A-F].`)
-
 // opening is an attempt to open one selector.
 type opening struct {
-	*Import
+	*importer
+	// selector loses AnyQuery if its URLs with a query are disallowed.
 	selector odexa.Selector
-	// closed is what must be prohibited within it, and shut is set if that is all of it.
-	closed []odexa.Selector
-	shut   bool
+	// closed is what must be prohibited within the selector.
+	closed []closure
+	// failed is set if that is all of it.
+	failed bool
+
+	// set is the rule set that is being applied. A Disallow in it that ranks below
+	// floor is overridden throughout the selector.
+	set   *ruleSet
+	floor int
 }
 
-// settled reports whether no further line can change the attempt. Of one path, a line can take only the queries.
-func (o *opening) settled() bool { return o.shut || !o.selector.Prefix && !o.selector.AnyQuery }
+// settled reports whether no further line can change the attempt.
+func (o *opening) settled() bool { return o.failed || !o.selector.Prefix && !o.selector.AnyQuery }
 
-// limit takes away what one source disallows.
-func (o *opening) limit(s source) {
+// limit takes from the selector what one rule set disallows.
+func (o *opening) limit(set *ruleSet) {
 	prefix := robots.Literal(o.selector.Path)
 	if !o.selector.Prefix {
-		o.shut = o.shut || !s.Check(o.selector.Path, s.signalled).Allowed
-		prefix = robots.Literal(o.selector.Path + "?")
+		o.failed = o.failed || !set.allowsURL(o.selector.Path)
+		prefix = robots.Literal(o.selector.Path + "?") // only the queries are left to decide
 	}
-	// A Disallow matters unless an Allow of the whole prefix outranks it.
-	floor := 0
-	for rule := range s.Rules() {
-		if rule.Allow && slices.Equal(rule.Pattern.Within(prefix), []robots.Pattern{prefix}) {
-			floor = max(floor, rule.Rank())
-		}
+	o.set = set
+	o.floor = 0
+	if allow := set.highest(prefix, func(r *rule) bool { return r.allow && r.pattern.Covers(prefix) }); allow != nil {
+		o.floor = allow.rank
 	}
-	for rule := range s.Rules() {
-		if o.settled() && (o.selector.Path != "/" || !o.selector.Prefix) {
-			return // the attempt on the whole site has noted the other lines
+	// The attempt on the whole site goes through every line, so that each gets its note.
+	isWholeSite := o.selector.Prefix && o.selector.Path == "/"
+	for _, r := range set.rules {
+		if o.settled() && !isWholeSite {
+			return
 		}
-		if !rule.Allow && rule.Rank() > floor {
-			o.exclude(rule.Line, rule.Pattern.Within(prefix))
+		if r.allow || r.rank < o.floor {
+			continue
 		}
-	}
-	for signal := range s.Signals() {
-		if signal.No&s.signalled != 0 {
-			o.exclude(signal.Line, signal.Pattern.Within(prefix))
-		}
-	}
-}
-
-// exclude closes the URLs of the selector that match a line.
-func (o *opening) exclude(line robots.Line, patterns []robots.Pattern) {
-	for _, p := range patterns {
-		if !p.Anchored {
-			p.Path = strings.TrimRight(p.Path, "*")
-		}
-		head, wild := p.Head()
-		path, _, hasQuery := strings.Cut(spell(head), "?")
-		switch {
-		case !isCanonical(nonASCII.ReplaceAllString(path, "x") + "x"):
-			o.note(line, "Left out: Odexa rejects such URLs anyway.")
-		case !o.selector.Prefix:
-			o.selector.AnyQuery = false
-		case hasQuery && path != o.selector.Path:
-			o.widen(line, "a query", odexa.Selector{Path: path, AnyQuery: true})
-		case strings.Contains(p.Path, "?"):
-			o.closeQueries(line, p)
-		case !wild && (p.Anchored || strings.HasSuffix(path, "/")):
-			o.close(odexa.Selector{Path: path, Prefix: !p.Anchored, AnyQuery: true})
-		case !wild && o.Approximate:
-			o.note(line, "Closed as /name and /name/. Longer names, such as /name-x, are left to robots.txt.")
-			o.close(odexa.Selector{Path: path, AnyQuery: true})
-			o.close(odexa.Selector{Path: path + "/", Prefix: true, AnyQuery: true})
-		default:
-			what := "a wildcard"
-			if !wild {
-				what = "a prefix that is not a directory (/name also matches /name-x)"
-			}
-			o.widen(line, what, odexa.Selector{Path: path[:strings.LastIndexByte(path, '/')+1], Prefix: true, AnyQuery: true})
+		for _, pattern := range r.pattern.Within(prefix) {
+			o.exclude(r, trimWildcards(pattern))
 		}
 	}
 }
 
-func (o *opening) widen(line robots.Line, what string, wider odexa.Selector) {
-	if o.Approximate {
-		o.note(line, "Left to robots.txt: Odexa cannot express %s.", what)
-		return
-	}
-	o.noteOverclosed(line, "Odexa cannot express %s, so all of %s is closed.", what, wider.Path)
-	o.close(wider)
-}
+var escapedNonASCII = regexp.MustCompile(`%[89A-F].`)
 
-// closeQueries is exact for /*? alone, since a selector cannot look into a query.
-func (o *opening) closeQueries(line robots.Line, p robots.Pattern) {
+// exclude closes the URLs of the selector that match p, which is all or part of a Disallow.
+func (o *opening) exclude(r *rule, p robots.Pattern) {
+	head, wild := p.Head()
+	path, _, hasQuery := strings.Cut(spell(head), "?")
 	switch {
-	case p == robots.Pattern{Path: robots.Literal(o.selector.Path).Path + "*?"}:
-	case o.Approximate:
-		o.note(line, "Left to robots.txt: Odexa cannot express a query.")
-		return
+	case !isCanonical(escapedNonASCII.ReplaceAllString(path, "x") + "x"):
+		o.note(r.line, "Left to robots.txt: a policy cannot name such a URL.")
+	case !o.selector.Prefix:
+		o.selector.AnyQuery = false
+	case hasQuery && path != o.selector.Path:
+		o.widen(r, "a query", odexa.Selector{Path: path, AnyQuery: true})
+	case strings.Contains(p.Path, "?"):
+		o.closeQueries(r, p)
+	case wild:
+		o.widen(r, "a wildcard", directoryOf(path))
+	case p.Anchored:
+		// The line does not match the path with a query.
+		o.close(r, odexa.Selector{Path: path, AnyQuery: o.Mode == Narrow})
+	case strings.HasSuffix(path, "/"):
+		o.close(r, directoryOf(path))
+	case o.Mode == Approximate:
+		o.note(r.line, "Closed as /name and /name/. Longer names, such as /name-x, are left to robots.txt.")
+		o.close(r, odexa.Selector{Path: path, AnyQuery: true})
+		o.close(r, directoryOf(path+"/"))
 	default:
-		o.noteOverclosed(line, "Odexa cannot express a query, so every URL with one is closed under %s.", o.selector.Path)
+		o.widen(r, "a prefix that is not a directory (/name also matches /name-x)", directoryOf(path))
+	}
+}
+
+// inEffect reports whether there is a Disallow, and the selector's own Allow does not override it.
+func (o *opening) inEffect(disallow *rule) bool { return disallow != nil && disallow.rank > o.floor }
+
+// widen closes a selector that holds all that a line matches, and more.
+func (o *opening) widen(r *rule, inexpressible string, wider odexa.Selector) {
+	if o.Mode == Approximate {
+		o.note(r.line, "Left to robots.txt: Odexa cannot express %s.", inexpressible)
+		return
+	}
+	if !o.inEffect(o.set.covering(robots.Literal(wider.Path))) {
+		o.noteOverclosed(r.line, "Odexa cannot express %s, so this closes all of %s.", inexpressible, wider.Path)
+	}
+	o.close(r, wider)
+}
+
+// closeQueries closes all of the selector's URLs that have a query. That is exact
+// only for /*?, since a selector cannot look into a query.
+func (o *opening) closeQueries(r *rule, p robots.Pattern) {
+	directory := robots.Literal(o.selector.Path)
+	switch {
+	case p == robots.Pattern{Path: directory.Path + "*?"}:
+	case o.Mode == Approximate:
+		o.note(r.line, "Left to robots.txt: Odexa cannot express a query.")
+		return
+	case !o.inEffect(o.set.coveringQueries(directory)):
+		o.noteOverclosed(r.line, "Odexa cannot express a query, so this closes every URL with one under %s.", o.selector.Path)
 	}
 	o.selector.AnyQuery = false
 }
 
-func (o *opening) close(s odexa.Selector) {
-	if covers(s, o.selector) {
-		o.shut = true
-	} else if isCanonical(s.Path) {
-		o.closed = append(o.closed, s)
+func (o *opening) close(r *rule, s odexa.Selector) {
+	switch {
+	case covers(s, o.selector):
+		o.failed = true
+	case isCanonical(s.Path):
+		o.closed = append(o.closed, closure{Selector: s, line: r.line})
+		if o.Mode != Approximate && s.Prefix && o.set.exceptions(r, robots.Literal(s.Path)) != nil {
+			o.noteOverclosed(r.line, "An Allow line opens part of this directory, and in Odexa no permit overrides a prohibition.")
+		}
 	}
 }

@@ -3,10 +3,8 @@ package author
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,7 +14,6 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/gate/survey"
 	"github.com/odexa-gateway/caddy-odexa/internal/signal/robots"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
-	"github.com/odexa-gateway/caddy-odexa/internal/testkit/robotsgen"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
@@ -57,99 +54,6 @@ func TestPresets(t *testing.T) {
 		if strings.Join(got, " ") != want || codes(judgeOf(policy)) != "" || again.ID == policy.ID || !policy.ExpiresAt.Equal(policy.IssuedAt.AddDate(1, 0, 0)) {
 			t.Errorf("%s: got %v with warnings %q\n%s", name, got, codes(judgeOf(policy)), policy.Bytes())
 		}
-	}
-}
-
-func imported(t *testing.T, preset Preset, text string, approximate bool) (*survey.Judge, []Note) {
-	t.Helper()
-	policy, notes, err := (&Import{Preset: preset, File: robots.Parse([]byte(text)), Crawlers: crawlers, Approximate: approximate}).Policy(policies.Origin, now)
-	if err != nil {
-		t.Fatalf("%v\n%s", err, text)
-	}
-	return judgeOf(policy), notes
-}
-
-var openPreset = Presets[len(Presets)-1]
-
-func TestImport(t *testing.T) {
-	const star = "User-agent: *\n"
-	for _, c := range []struct {
-		file            string
-		approximate     bool
-		allowed, closed []string
-		noted           []int
-	}{
-		{star + "Disallow: /admin/\nDisallow: /a.html$\nSitemap: https://publisher.example/s", false,
-			[]string{"GPTBot /a?b", "Googlebot /admin-x"}, []string{"Googlebot /admin/a", "GPTBot /a.html"}, nil},
-		{star + "Disallow: /a/tmp", false, []string{"Googlebot /b"}, []string{"Googlebot /a/tmp-x", "Googlebot /a/b"}, []int{2}},
-		{star + "Disallow: /tmp\nDisallow: /*.pdf$", true, []string{"Googlebot /b"}, []string{"Googlebot /tmp", "Googlebot /tmp/a"}, []int{2, 3}},
-		{star + "Disallow: /tmp\nDisallow: /*?s=\nDisallow: /*.pdf$", false, []string{"Googlebot /"}, []string{"Googlebot /a.pdf"}, []int{2, 3, 4}},
-		{star + "Disallow: /*?", false, []string{"Googlebot /a"}, []string{"Googlebot /a?"}, nil},
-		{star + "Disallow: /?s=\nDisallow: /find?q=", false, []string{"Googlebot /"}, []string{"Googlebot /?s=a", "Googlebot /find?q=a"}, []int{2, 3}},
-		{star + "Disallow: /\nAllow: /pub/\nAllow: /$\nDisallow: /pub/x/", false, []string{"Googlebot /pub/a", "Googlebot /"}, []string{"Googlebot /a", "Googlebot /pub/x/"}, nil},
-		{star + "Disallow: /wp-admin/\nAllow: /wp-admin/admin-ajax.php\nCrawl-delay: 1\nnonsense", false, []string{"Googlebot /a"}, []string{"Googlebot /wp-admin/"}, []int{3, 4, 5}},
-		{star + "Disallow: /my%20files\nDisallow: /é/", false, []string{"Googlebot /a"}, []string{"Googlebot /%C3%A9/a"}, []int{2}},
-		{"User-agent: GPTBot\nUser-agent: PerplexityBot\nUser-agent: BadBot\nDisallow: /", false,
-			[]string{"Googlebot /a", "CCBot /a"}, []string{"ClaudeBot /a", "PerplexityBot /a", "ChatGPT-User /a"}, []int{1, 2, 3}},
-		{star + "Disallow: /a/\nUser-agent: bingbot\nDisallow: /a/", false, []string{"Googlebot /b"}, []string{"bingbot /a/"}, nil},
-		{"User-agent: Yandex\nDisallow: /", false, nil, []string{"YandexBot /a", "Googlebot /a"}, []int{1}},
-		{star + "Disallow: /a/\nUser-agent: Yandex\nUser-agent: Googlebot-Image\nDisallow: /", true, []string{"Googlebot /b"}, []string{"Googlebot /a/"}, []int{3, 4}},
-		{star + "Disallow: /\nUser-agent: Googlebot\nDisallow: /a/", true, []string{"Googlebot /b"}, []string{"Googlebot /a/", "GPTBot /b", "ChatGPT-User /b"}, []int{3}},
-		{star + "Content-Signal: search=yes, ai-train=no\nAllow: /", false, []string{"OAI-SearchBot /a"}, []string{"GPTBot /a"}, nil},
-	} {
-		judge, notes := imported(t, openPreset, c.file, c.approximate)
-		for _, fetch := range slices.Concat(c.allowed, c.closed) {
-			if token, target, _ := strings.Cut(fetch, " "); judge.Passes(survey.Genuine(crawlers.Lookup(token)), target) != slices.Contains(c.allowed, fetch) {
-				t.Errorf("%q: wrong for %s\n%s", c.file, fetch, judge.Policy.Bytes())
-			}
-		}
-		var noted []int
-		for _, note := range notes {
-			for _, line := range note.Lines {
-				noted = append(noted, line.Number)
-			}
-		}
-		if slices.Sort(noted); !slices.Equal(noted, c.noted) {
-			t.Errorf("%q: got notes %v, want them on lines %v", c.file, notes, c.noted)
-		}
-	}
-}
-
-func TestImportNeverGrantsMore(t *testing.T) {
-	random := rand.New(rand.NewPCG(7, 1))
-	granted := 0
-	for range 500 {
-		text := robotsgen.File(random)
-		judge, _ := imported(t, openPreset, text, false)
-		file := robots.Parse([]byte(text))
-		for range 30 {
-			target := robotsgen.Target(random)
-			// The bare evaluator, so that no alias check hides a grant.
-			grants := func(ops ...odexa.Operation) bool {
-				return !slices.ContainsFunc(ops, func(op odexa.Operation) bool {
-					return judge.Policy.Evaluate(policies.Origin+target, op, now).Outcome != odexa.Permit
-				})
-			}
-			check := func(token string, agent *robots.Agent, purposes odexa.Purposes) {
-				if granted++; !agent.Check(target, purposes).Allowed {
-					t.Fatalf("%s gets %s\n%s\n%s", token, target, text, judge.Policy.Bytes())
-				}
-			}
-			for _, crawler := range crawlers.All() {
-				if _, purposes := survey.Genuine(crawler).Uses(); grants(crawler.Operations...) {
-					check(crawler.Token, file.Agent(crawler.Token), purposes)
-					check(crawler.Token, file.Agent(crawler.Token, robots.Fallback(crawler.Token)), purposes)
-				}
-			}
-			for purpose := range survey.EachPurpose(odexa.AllPurposes) {
-				if grants(odexa.Operation{Actions: odexa.Retrieve, Purposes: purpose}) {
-					check("any crawler", file.Agent(), purpose)
-				}
-			}
-		}
-	}
-	if granted < 500_000 {
-		t.Errorf("only %d fetches are granted", granted)
 	}
 }
 

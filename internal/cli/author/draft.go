@@ -16,7 +16,10 @@ import (
 // backdate makes a new policy valid on machines whose clocks are a little behind.
 const backdate = 5 * time.Minute
 
-// clause is a rule with its selectors, before they are given resources.
+// maxSelectors is more than fit in a policy, since each takes over 50 bytes as we write it.
+const maxSelectors = odexa.MaxPolicySize / 50
+
+// clause is a rule that has its own selectors, before those are gathered into resources.
 type clause struct {
 	id        string
 	effect    odexa.Outcome
@@ -25,8 +28,7 @@ type clause struct {
 	selectors []odexa.Selector
 }
 
-var wholeSite = odexa.Selector{Path: "/", Prefix: true, AnyQuery: true}
-
+// document is a policy as it is written in JSON.
 type document struct {
 	ProtocolVersion string             `json:"protocol_version"`
 	PolicyID        string             `json:"policy_id"`
@@ -59,16 +61,21 @@ type documentRule struct {
 	Obligations []odexa.Obligation `json:"obligations"`
 }
 
-// compose writes the first revision of a new lineage, valid for a year. The id
-// is random so that it never continues a lineage whose revisions are cached.
+// compose writes the first revision of a new policy, valid for a year. Its id is
+// random, so that no client mistakes it for a cached revision of an earlier policy.
 func compose(origin string, clauses []clause, now time.Time) (*odexa.Policy, error) {
 	issued := now.UTC().Add(-backdate)
 	d := document{
-		ProtocolVersion: odexa.ProtocolVersion, PolicyID: origin + "/policies/" + strings.ToLower(rand.Text()[:16]), Revision: 1, Origin: origin,
-		IssuedAt: issued.Format(odexa.TimeLayout), ExpiresAt: issued.AddDate(1, 0, 0).Format(odexa.TimeLayout), Default: odexa.NoGrant.String(),
+		ProtocolVersion: odexa.ProtocolVersion,
+		PolicyID:        origin + "/policies/" + strings.ToLower(rand.Text()[:16]),
+		Revision:        1,
+		Origin:          origin,
+		IssuedAt:        issued.Format(odexa.TimeLayout),
+		ExpiresAt:       issued.AddDate(1, 0, 0).Format(odexa.TimeLayout),
+		Default:         odexa.NoGrant.String(),
 	}
 	for _, c := range clauses {
-		if len(c.selectors) > odexa.MaxResources*odexa.MaxSelectors {
+		if len(c.selectors) > maxSelectors {
 			return nil, errTooManyPaths
 		}
 		rule := documentRule{ID: c.id, Actions: c.actions.Words(), Purposes: c.purposes.Words(), Effect: c.effect, Obligations: []odexa.Obligation{}}
@@ -87,7 +94,8 @@ func compose(origin string, clauses []clause, now time.Time) (*odexa.Policy, err
 	return odexa.ParsePolicy([]byte(shortValue.ReplaceAllStringFunc(text.String(), oneLine)))
 }
 
-// shortValue matches a list of words, or a selector. No string of ours has white space.
+// shortValue matches a list of words or a selector, which are easier to read on one
+// line. It relies on there being no white space in the strings that we write.
 var shortValue = regexp.MustCompile(`\[(\s+"\S+)+\s+\]|\{\s+"type":(\s+"\S+)+\s+\}`)
 
 func oneLine(value string) string {

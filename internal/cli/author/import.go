@@ -6,140 +6,193 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
-	"github.com/odexa-gateway/caddy-odexa/internal/gate"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate/survey"
 	"github.com/odexa-gateway/caddy-odexa/internal/signal/robots"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
-// Import narrows a preset to what a robots.txt allows.
-type Import struct {
-	Preset   Preset
-	File     *robots.File
-	Crawlers *registry.Registry
-	// Approximate leaves to robots.txt the lines that Odexa cannot express, and the
-	// differences between search engines. Otherwise each line closes the smallest
-	// set of URLs that holds all it matches.
-	Approximate bool
+// Mode says what an import does with the lines that Odexa cannot express.
+type Mode uint8
 
-	notes map[robots.Line]remark
-}
+const (
+	// Exact fails with ErrInexact if the policy would close more than the file does.
+	Exact Mode = iota
+	// Approximate leaves to robots.txt every line that would cost Googlebot a URL
+	// which the file allows.
+	Approximate
+	// Narrow never grants more than the file does. Each line closes the smallest set
+	// of URLs that a policy can express and that holds all the line matches.
+	Narrow
+)
+
+// ErrInexact reports that a file has no exact policy. The notes say which lines are the cause.
+var ErrInexact = errors.New("a policy would close more than the file does")
 
 var errTooManyPaths = errors.New("the file has more paths than a policy can hold, even by top-level directory: import a copy with fewer")
 
-// Policy writes the policy for a canonical origin. Unless Approximate is set, it
-// lets no crawler fetch a URL that the file keeps it from.
-func (im *Import) Policy(origin string, now time.Time) (*odexa.Policy, []Note, error) {
-	im.notes = map[robots.Line]remark{}
+// Import narrows a preset to what a robots.txt allows.
+type Import struct {
+	Preset Preset
+	// Text is the content of the file.
+	Text     []byte
+	Crawlers *registry.Registry
+	Mode     Mode
+}
+
+// importer holds the state of one import.
+type importer struct {
+	*Import
+	file *robots.File
+	// legacy is the file as older parsers read it.
+	legacy *robots.File
+	known  []knownURL
+	origin string
+	now    time.Time
+	notes  map[robots.Line]remark
+}
+
+// Policy writes the policy for a canonical origin. It returns notes with ErrInexact too.
+func (in *Import) Policy(origin string, now time.Time) (*odexa.Policy, []Note, error) {
+	im := &importer{
+		Import: in, file: robots.Parse(in.Text), legacy: robots.ParseLegacy(in.Text),
+		origin: origin, now: now, notes: map[robots.Line]remark{},
+	}
+	im.known = knownURLs(im.file)
 	areas := map[odexa.Purposes]area{}
-	for _, c := range im.Preset.clauses {
-		for purpose := range survey.EachPurpose(c.purposes) {
-			if c.effect != odexa.Prohibit {
-				areas[purpose] = im.area(purpose)
-			}
-		}
+	for purpose := range survey.EachPurpose(in.Preset.granted()) {
+		areas[purpose] = im.area(purpose)
 	}
-	for depth := maxDepth; ; depth-- {
-		// The only fault that such a policy can have is to be over a limit of Odexa §2.
-		policy, err := compose(origin, im.clauses(areas, withSlashless), now)
-		if err != nil {
-			policy, err = compose(origin, im.clauses(areas, slices.Clone), now)
-		}
-		if err == nil {
-			im.noteLosses(&survey.Judge{Gate: new(gate.Gate), Policy: policy, Now: now}, areas)
-			return policy, im.sortedNotes(), nil
-		}
-		if depth == 0 {
-			return nil, nil, errTooManyPaths
-		}
-		for purpose, a := range areas {
-			areas[purpose] = a.coarsen(depth)
-		}
-		im.notes[robots.Line{}] = remark{text: fmt.Sprintf("The paths do not all fit in a policy, so those deeper than directory level %d are closed with their directory.", depth)}
+	policy, err := im.fit(areas)
+	if err == nil {
+		err = im.review(policy)
 	}
+	notes := im.sortedNotes()
+	if in.Mode == Exact && slices.ContainsFunc(notes, func(n Note) bool { return n.Overclosed }) {
+		return nil, notes, ErrInexact
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return policy, notes, nil
 }
 
-// maxDepth is the deepest directory that is kept apart when paths must be combined.
-const maxDepth = 8
-
-// withSlashless adds each directory's name without its slash. The gateway refuses
-// that as an alias anyway, and this tells crawlers so.
-func withSlashless(closed []odexa.Selector) []odexa.Selector {
-	all := slices.Clone(closed)
-	for _, s := range closed {
-		if s.Prefix && s != wholeSite {
-			all = append(all, odexa.Selector{Path: strings.TrimSuffix(s.Path, "/"), AnyQuery: true})
-		}
+// area returns the part of the site that the policy will leave to a purpose.
+func (im *importer) area(purpose odexa.Purposes) area {
+	if im.Mode == Approximate && purpose == odexa.SearchIndexing {
+		sources := im.googlebotSources()
+		return im.spareTwins(im.generousArea(sources), purpose, func(target string) bool {
+			return slices.ContainsFunc(sources, func(s source) bool { return s.allowsURL(target) })
+		})
 	}
-	return outermost(all)
+	sources := im.sources(purpose)
+	a := im.strictArea(sources)
+	if im.Mode == Narrow {
+		return a
+	}
+	return im.spareTwins(a, purpose, func(target string) bool {
+		return !slices.ContainsFunc(sources, func(s source) bool { return !s.allowsURL(target) })
+	})
 }
 
-// clauses gives each of the preset's grants its area, and prohibits what the file closes within it.
-func (im *Import) clauses(areas map[odexa.Purposes]area, complete func([]odexa.Selector) []odexa.Selector) (clauses []clause) {
-	add := func(c clause) {
-		same := func(other clause) bool { return other.id == c.id && slices.Equal(other.selectors, c.selectors) }
-		if i := slices.IndexFunc(clauses, same); i >= 0 {
-			clauses[i].purposes |= c.purposes
-		} else if len(c.selectors) > 0 {
-			clauses = append(clauses, c)
-		}
+// purposesOf returns a crawler's purposes. Any training counts as both kinds.
+func purposesOf(crawler *registry.Crawler) odexa.Purposes {
+	_, purposes := survey.Genuine(crawler).Uses()
+	if purposes&robots.Training != 0 {
+		purposes |= robots.Training
 	}
-	for _, c := range im.Preset.clauses {
-		if c.effect == odexa.Prohibit {
-			add(c)
-			continue
-		}
-		for purpose := range survey.EachPurpose(c.purposes) {
-			add(clause{c.id, c.effect, c.actions, purpose, areas[purpose].open})
-		}
-	}
-	for _, purpose := range slices.Sorted(maps.Keys(areas)) {
-		add(clause{"robots-disallow", odexa.Prohibit, odexa.AllActions, purpose, complete(areas[purpose].closed)})
-	}
-	uses := map[string]int{}
-	for i := range clauses {
-		id := clauses[i].id
-		if uses[id]++; uses[id] > 1 {
-			clauses[i].id = fmt.Sprint(id, "-", uses[id])
-		}
-	}
-	return clauses
+	return purposes
 }
 
-// source is groups that limit a purpose.
-type source struct {
-	*robots.Agent
-	// signalled holds the purposes for which a signal's no counts.
-	signalled odexa.Purposes
-}
-
-// purposesOf returns a crawler's purposes, and those to limit in order to stop it.
+// limitedPurposes returns the purposes that must be limited in order to stop a crawler.
 // For an AI search crawler it is enough to limit answers, which leaves search alone.
-func purposesOf(crawler *registry.Crawler) (all, limited odexa.Purposes) {
-	if _, all = survey.Genuine(crawler).Uses(); all&robots.Training != 0 {
-		all |= robots.Training
-	}
-	return all, cmp.Or(all&^odexa.SearchIndexing, all)
+func limitedPurposes(crawler *registry.Crawler) odexa.Purposes {
+	all := purposesOf(crawler)
+	return cmp.Or(all&^odexa.SearchIndexing, all)
 }
 
-// sources returns the groups that limit a purpose. Odexa knows uses and not
-// names, so the groups of one crawler limit all that share its purpose.
-func (im *Import) sources(purpose odexa.Purposes) []source {
-	if im.Approximate && purpose == odexa.SearchIndexing {
-		return []source{{im.File.Agent(leadingSearchEngine), purpose}}
+// sources returns the groups that limit a purpose. Odexa goes by use and not by
+// name, so the groups of one crawler limit all that share its purpose.
+func (im *importer) sources(purpose odexa.Purposes) []source {
+	type reading struct {
+		agent    *robots.Agent
+		purposes odexa.Purposes
 	}
-	anyone := im.File.Agent()
-	sources := []source{{anyone, purpose}}
+	anyone := im.file.Agent()
+	sources := []source{newSource(anyone, purpose, false)}
+	seen := map[reading]bool{}
 	for _, crawler := range im.Crawlers.All() {
-		agent := im.File.Agent(crawler.Token, robots.Fallback(crawler.Token))
-		uses, limited := purposesOf(crawler)
-		if s := (source{agent, uses}); agent != anyone && limited&purpose != 0 && !slices.Contains(sources, s) {
-			sources = append(sources, s)
+		r := reading{im.file.Agent(crawler.Token, robots.Fallback(crawler.Token)), purposesOf(crawler)}
+		if r.agent != anyone && limitedPurposes(crawler)&purpose != 0 && !seen[r] {
+			seen[r] = true
+			sources = append(sources, newSource(r.agent, r.purposes, false))
 		}
 	}
 	return sources
+}
+
+// compose writes the policy for the areas. Each of the preset's grants gets the open
+// part of its area, and what the file closes within that is prohibited.
+func (im *importer) compose(areas map[odexa.Purposes]area) (*odexa.Policy, error) {
+	var clauses clauseList
+	for _, c := range im.Preset.clauses {
+		if c.effect == odexa.Prohibit {
+			clauses.add(c)
+			continue
+		}
+		for purpose := range survey.EachPurpose(c.purposes) {
+			clauses.add(clause{c.id, c.effect, c.actions, purpose, areas[purpose].open})
+			clauses.add(clause{c.id + "-at-twins", c.effect, c.actions, purpose, areas[purpose].spared()})
+		}
+	}
+	for _, purpose := range slices.Sorted(maps.Keys(areas)) {
+		clauses.add(clause{"robots-disallow", odexa.Prohibit, odexa.AllActions, purpose, areas[purpose].prohibited()})
+	}
+	return compose(im.origin, clauses.numbered(), im.now)
+}
+
+func (a area) prohibited() []odexa.Selector {
+	if a.open == nil {
+		return []odexa.Selector{wholeSite}
+	}
+	var selectors []odexa.Selector
+	for _, c := range a.closed {
+		selectors = append(selectors, c.Selector)
+	}
+	return outermost(selectors)
+}
+
+func (a area) spared() (selectors []odexa.Selector) {
+	for _, c := range a.closed {
+		selectors = append(selectors, c.spared...)
+	}
+	return outermost(selectors)
+}
+
+// clauseList gathers clauses, joining those that differ only in purpose.
+type clauseList []clause
+
+func (list *clauseList) add(c clause) {
+	i := slices.IndexFunc(*list, func(other clause) bool { return other.id == c.id && slices.Equal(other.selectors, c.selectors) })
+	switch {
+	case i >= 0:
+		(*list)[i].purposes |= c.purposes
+	case len(c.selectors) > 0:
+		*list = append(*list, c)
+	}
+}
+
+// numbered returns the clauses with a number after each id that has been used before.
+func (list *clauseList) numbered() (clauses []clause) {
+	uses := map[string]int{}
+	for _, c := range *list {
+		uses[c.id]++
+		if n := uses[c.id]; n > 1 {
+			c.id = fmt.Sprint(c.id, "-", n)
+		}
+		clauses = append(clauses, c)
+	}
+	return clauses
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/gate/survey"
-	"github.com/odexa-gateway/caddy-odexa/internal/signal/robots"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
 )
 
@@ -28,7 +27,7 @@ func TestAllowPathsPastTheLimitStayClosed(t *testing.T) {
 		fit  int
 	}{{"/p%04d$", 1024}, {"/p%04d/", 1024}, {"/p%04d", 512}} {
 		for paths, open := range map[int]bool{c.fit: true, c.fit + 1: false} {
-			judge, notes := imported(t, Presets[0], numbered("Disallow: /\n", "Allow: "+c.path, paths), false)
+			judge, notes := imported(t, Presets[0], numbered("Disallow: /\n", "Allow: "+c.path, paths), Narrow)
 			passes := func(n int) bool { return judge.Passes(searchEngine, strings.TrimSuffix(fmt.Sprintf(c.path, n), "$")) }
 			if !passes(0) || passes(paths-1) != open || !open && !strings.Contains(fmt.Sprint(notes), "Not carried over") {
 				t.Errorf("%d of %s: want the last open=%t; notes %v", paths, c.path, open, notes)
@@ -50,13 +49,25 @@ func TestTooManyPathsAreClosedWithTheirDirectory(t *testing.T) {
 		{"the ninth is not", seven + "8/9/p%d/", 5000, seven + "other", seven + "8/other", "deeper than directory level 8 "},
 		{"down to the first", "/1/p%d/", 5000, "/other", "/1/other", "deeper than directory level 1 "},
 	} {
-		judge, notes := imported(t, Presets[0], numbered("", "Disallow: "+c.path, c.count), false)
+		judge, notes := imported(t, Presets[0], numbered("", "Disallow: "+c.path, c.count), Narrow)
 		if !judge.Passes(searchEngine, c.open) || judge.Passes(searchEngine, c.closed) || (notes == nil) != (c.note == "") || !strings.Contains(fmt.Sprint(notes), c.note) {
 			t.Errorf("%s: notes %v\n%s", c.name, notes, judge.Policy.Bytes())
 		}
 	}
-	im := Import{Preset: Presets[0], File: robots.Parse([]byte(numbered("", "Disallow: /p%d/", 5000))), Crawlers: crawlers}
+	im := Import{Preset: Presets[0], Text: []byte(numbered("", "Disallow: /p%d/", 5000)), Crawlers: crawlers, Mode: Narrow}
 	if _, _, err := im.Policy(policies.Origin, now); !errors.Is(err, errTooManyPaths) {
 		t.Errorf("5000 top-level directories: %v", err)
+	}
+}
+
+func TestApproximateLeavesOutWhatDoesNotFit(t *testing.T) {
+	judge, notes := imported(t, Presets[0], numbered("", "Disallow: /a/p%d/", 20_000), Approximate)
+	if judge.Passes(searchEngine, "/a/p0/") || !judge.Passes(searchEngine, "/a/p0") || !judge.Passes(searchEngine, "/a/other") ||
+		len(notes) != 1 || !strings.Contains(notes[0].Text, "no room") {
+		t.Errorf("%d notes\n%.2000s", len(notes), judge.Policy.Bytes())
+	}
+	judge, _ = imported(t, Presets[0], numbered("Disallow: /\n", "Allow: /p%d/", maxAllowed+1), Approximate)
+	if !judge.Passes(searchEngine, fmt.Sprintf("/p%d/", maxAllowed)) {
+		t.Error("an Allow past the limit is lost")
 	}
 }

@@ -8,12 +8,14 @@ import (
 	"syscall"
 )
 
-// keepOwner matters when root renews a file that only the gateway's account can
-// read. A file that everyone can read may change hands instead.
+// keepOwner gives f the owner of the file that it replaces. That matters when root
+// renews a file which only the gateway's account can read. If everyone can read
+// the file, a failure does no harm and is ignored.
 func keepOwner(f *os.File, old fs.FileInfo) error {
 	stat := old.Sys().(*syscall.Stat_t)
-	if err := f.Chown(int(stat.Uid), int(stat.Gid)); old.Mode()&0o004 == 0 {
-		return err
+	err := f.Chown(int(stat.Uid), int(stat.Gid))
+	if readableByAll := old.Mode()&0o004 != 0; readableByAll {
+		return nil
 	}
-	return nil
+	return err
 }

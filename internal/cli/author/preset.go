@@ -20,7 +20,7 @@ func everywhere(id string, effect odexa.Outcome, actions odexa.Actions, purposes
 }
 
 // An index and an answer are both derived from the page, so both may transform
-// it. No preset has a duty, because no major crawler declares one.
+// it. No preset has an obligation, because no major crawler declares support for one.
 var (
 	search  = everywhere("search", odexa.Permit, odexa.Retrieve|odexa.Store|odexa.Transform, odexa.SearchIndexing)
 	answers = everywhere("source-linked-answers", odexa.Permit, odexa.Retrieve|odexa.Transform, odexa.PublicRetrieval)
@@ -50,6 +50,16 @@ func FindPreset(name string) (Preset, error) {
 		names = append(names, preset.Name)
 	}
 	return Preset{}, fmt.Errorf("unknown preset %q (the presets are %s)", name, strings.Join(names, ", "))
+}
+
+// granted returns the purposes that the preset permits, if need be with an agreement.
+func (p Preset) granted() (purposes odexa.Purposes) {
+	for _, c := range p.clauses {
+		if c.effect != odexa.Prohibit {
+			purposes |= c.purposes
+		}
+	}
+	return purposes
 }
 
 // Policy writes the preset for a canonical origin.

@@ -10,8 +10,8 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
-// Renew returns the next revision, valid from now for some days, or with no
-// days for as long as the last. Every other byte stays as it was.
+// Renew returns the next revision, valid from now for a number of days. If days
+// is zero, it is valid for as long as p was. Every other byte stays as it was.
 func Renew(p *odexa.Policy, days int, now time.Time) (*odexa.Policy, error) {
 	next, err := revision.Renew(p, p.Revision+1, now)
 	if err != nil {
@@ -20,7 +20,8 @@ func Renew(p *odexa.Policy, days int, now time.Time) (*odexa.Policy, error) {
 	issued, expires := next.IssuedAt.UTC(), next.ExpiresAt
 	if issued.Before(p.IssuedAt) && !now.Before(p.IssuedAt) {
 		// Backdating must not shorten a policy that was issued a moment ago.
-		issued, expires = now.UTC(), expires.Add(now.Sub(issued))
+		expires = expires.Add(now.Sub(issued))
+		issued = now.UTC()
 	}
 	if days > 0 {
 		expires = issued.AddDate(0, 0, days)
@@ -46,7 +47,8 @@ func Replace(path string, data []byte) error {
 	}
 	defer os.Remove(temp.Name()) // nothing is there after the rename
 	_, err = temp.Write(data)
-	if err := errors.Join(err, keepOwner(temp, old), temp.Chmod(old.Mode().Perm()), temp.Sync(), temp.Close()); err != nil {
+	err = errors.Join(err, keepOwner(temp, old), temp.Chmod(old.Mode().Perm()), temp.Sync(), temp.Close())
+	if err != nil {
 		return err
 	}
 	return os.Rename(temp.Name(), path)

@@ -116,25 +116,19 @@ func (a *Agent) crawl(t target) Verdict {
 	return verdict
 }
 
-// refusal finds a Content-Usage line, or a Content-Signal line if usage is false,
-// that refuses one of the purposes. Only the lines with the longest matching path
-// apply, and among those a "no" wins.
-func (a *Agent) refusal(t target, purposes odexa.Purposes, usage bool) (line Line) {
-	longest := 0
+// refusal returns the Content-Usage line, or the Content-Signal line if usage is
+// false, that refuses one of the purposes at a target. It is zero if none does.
+func (a *Agent) refusal(t target, purposes odexa.Purposes, usage bool) Line {
+	var decides *Signal
 	for signal := range a.Signals() {
-		length := signal.Pattern.length()
-		if signal.Usage != usage || length < longest || !signal.Pattern.matches(t) {
-			continue
-		}
-		if length > longest {
-			line = Line{}
-			longest = length
-		}
-		if line.Number == 0 && signal.No&purposes != 0 {
-			line = signal.Line
+		if signal.Usage == usage && (decides == nil || signal.Rank(purposes) > decides.Rank(purposes)) && signal.Pattern.matches(t) {
+			decides = signal
 		}
 	}
-	return line
+	if decides == nil || decides.No&purposes == 0 {
+		return Line{}
+	}
+	return decides.Line
 }
 
 // Rules yields the Allow and Disallow lines that have a path, in the file's order.
@@ -145,6 +139,9 @@ func (a *Agent) Rules() iter.Seq[*Rule] {
 		}
 	}
 }
+
+// Rules yields the Allow and Disallow lines of all the groups, in the file's order.
+func (f *File) Rules() iter.Seq[*Rule] { return (&Agent{rules: f.groups}).Rules() }
 
 // Signals yields the Content-Signal and Content-Usage lines, in the file's order.
 func (a *Agent) Signals() iter.Seq[*Signal] {

@@ -30,6 +30,7 @@ type File struct {
 	Ignored []Line
 
 	agents      map[string]*Agent // by lower-case token
+	groups      []*[]Rule
 	hasSitemaps bool
 	legacy      bool
 	size        int
@@ -123,6 +124,7 @@ func (p *parser) read(r *record) bool {
 func (p *parser) readUserAgent(r *record) bool {
 	if r.startsRules || p.file.legacy && p.previous != agentRecord {
 		p.rules = new([]Rule)
+		p.file.groups = append(p.file.groups, p.rules)
 	}
 	if r.startsOthers {
 		p.extras = new(extras)

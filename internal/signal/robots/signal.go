@@ -32,6 +32,15 @@ type Signal struct {
 	No odexa.Purposes
 }
 
+// Rank orders the lines of one kind for some purposes: of two that match a URL,
+// the higher decides. The longer path ranks higher, and a refusal wins a tie.
+func (s *Signal) Rank(purposes odexa.Purposes) int {
+	if s.No&purposes != 0 {
+		return 2*s.Pattern.length() + 2
+	}
+	return 2*s.Pattern.length() + 1
+}
+
 func parseSignal(line Line, value string, usage bool) Signal {
 	s := Signal{Line: line, Usage: usage}
 	path, statement := value, ""

@@ -1,0 +1,156 @@
+package author
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate/survey"
+	"github.com/odexa-gateway/caddy-odexa/internal/signal/robots"
+	"github.com/odexa-gateway/caddy-odexa/odexa"
+)
+
+const (
+	byUse          = "Odexa goes by use and not by name"
+	notCarriedOver = "Not carried over: the preset, a Disallow or another group closes some of this, and in Odexa no permit overrides that."
+)
+
+// review compares the finished policy with the file, and notes where they differ.
+func (im *importer) review(policy *odexa.Policy) error {
+	judge := &survey.Judge{Gate: new(gate.Gate), Policy: policy, Now: im.now}
+	if im.Mode != Approximate {
+		preset, err := im.Preset.Policy(im.origin, im.now)
+		if err != nil {
+			return err
+		}
+		im.noteLostURLs(judge, &survey.Judge{Gate: judge.Gate, Policy: preset, Now: im.now})
+	}
+	if len(im.file.Tokens()) == 0 {
+		im.note(robots.Line{}, "It has no groups, so the policy is the preset alone.")
+	}
+	for _, line := range im.file.Ignored {
+		im.note(line, "Left out: not a rule that a crawler would follow.")
+	}
+	for _, token := range im.file.Tokens() {
+		im.reviewGroups(token, judge)
+	}
+	return nil
+}
+
+// noteLostURLs asks the gate about the URLs of every line. It notes the lines where
+// the policy refuses a crawler that both the file and the preset allow.
+func (im *importer) noteLostURLs(policy, preset *survey.Judge) {
+	lines := slices.Collect(im.file.Rules())
+	for _, token := range im.file.Tokens() {
+		for signal := range im.file.Agent(token).Signals() {
+			lines = append(lines, &robots.Rule{Line: signal.Line, Pattern: signal.Pattern})
+		}
+	}
+	type reading struct {
+		agent      *robots.Agent
+		operations string
+	}
+	seen := map[reading]bool{}
+	for _, file := range []*robots.File{im.file, im.legacy} {
+		for _, crawler := range im.Crawlers.All() {
+			agent := file.Agent(crawler.Token, robots.Fallback(crawler.Token))
+			client := survey.Genuine(crawler)
+			key := reading{agent, fmt.Sprint(crawler.Operations)}
+			if seen[key] || !isGranted(preset.Get(client, "/")) {
+				continue
+			}
+			seen[key] = true
+			own := newSource(agent, purposesOf(crawler), true)
+			isLost := func(target string) bool {
+				return !isGranted(policy.Get(client, target)) && isGranted(preset.Get(client, target)) && own.allowsURL(target)
+			}
+			for _, line := range lines {
+				switch {
+				case im.notes[line.Line].overclosed || !slices.ContainsFunc(samples(line.Pattern), isLost):
+				case line.Allow:
+					im.noteOverclosed(line.Line, notCarriedOver)
+				default:
+					im.noteOverclosed(line.Line, byUse+", so this is closed to %s too, which the file allows there.", crawler.Token)
+				}
+			}
+		}
+	}
+}
+
+// isGranted reports whether a verdict lets the client through, if need be with an agreement.
+func isGranted(v gate.Verdict) bool { return !v.Refused() || v.Unproved }
+
+// reviewGroups notes what the policy does not carry of the groups that name a token.
+func (im *importer) reviewGroups(token string, judge *survey.Judge) {
+	agent := im.file.Agent(token)
+	for line := range agent.Others() {
+		im.note(*line, "Left to robots.txt: Odexa has no counterpart.")
+	}
+	crawler := im.crawlerNamed(token)
+	if crawler == nil {
+		im.note(agent.Line, "Left to robots.txt: not a crawler in the registry, and "+byUse+".")
+		return
+	}
+	if token != robots.AnyAgent && im.closesMoreThanAnyAgent(agent) {
+		im.noteSpread(agent, crawler)
+	}
+	for rule := range agent.Rules() {
+		if rule.Allow && !judge.Passes(survey.Genuine(crawler), samples(rule.Pattern)[0]) {
+			im.note(rule.Line, notCarriedOver)
+		}
+	}
+}
+
+// crawlerNamed returns a crawler that obeys a token's groups, or nil if the registry has none.
+func (im *importer) crawlerNamed(token string) *registry.Crawler {
+	if token == robots.AnyAgent {
+		token = leadingSearchEngine // every preset lets search through
+	}
+	if crawler := im.Crawlers.Lookup(token); crawler != nil {
+		return crawler
+	}
+	for _, crawler := range im.Crawlers.All() {
+		if strings.EqualFold(robots.Fallback(crawler.Token), token) {
+			return crawler
+		}
+	}
+	return nil
+}
+
+// noteSpread says which other crawlers are limited by one crawler's groups.
+func (im *importer) noteSpread(agent *robots.Agent, crawler *registry.Crawler) {
+	note := im.note
+	for rule := range agent.Rules() {
+		if !rule.Allow && im.notes[rule.Line].overclosed {
+			note = im.noteOverclosed
+		}
+	}
+	limited := limitedPurposes(crawler)
+	switch {
+	case limited&im.Preset.granted() == 0:
+	case limited != odexa.SearchIndexing:
+		note(agent.Line, byUse+", so what is disallowed here is closed to every crawler for %s.", limited)
+	case agent == im.file.Agent(leadingSearchEngine):
+		note(agent.Line, byUse+", so what is disallowed here is closed to every search engine.")
+	case im.Mode == Approximate:
+		note(agent.Line, "Left to robots.txt: "+byUse+", and every search engine gets what %s does.", leadingSearchEngine)
+	default:
+		note(agent.Line, byUse+", so what is disallowed here is closed to EVERY search engine, %s included.", leadingSearchEngine)
+	}
+}
+
+// closesMoreThanAnyAgent returns false for groups that only repeat the Disallow lines of *.
+func (im *importer) closesMoreThanAnyAgent(agent *robots.Agent) bool {
+	common := map[robots.Pattern]bool{}
+	for rule := range im.file.Agent().Rules() {
+		common[rule.Pattern] = common[rule.Pattern] || !rule.Allow
+	}
+	for rule := range agent.Rules() {
+		if !rule.Allow && !common[rule.Pattern] {
+			return true
+		}
+	}
+	return false
+}
