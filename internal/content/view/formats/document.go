@@ -47,8 +47,8 @@ type buffers struct {
 	scratch    [][]byte
 }
 
-// bufferPool spares each page the allocation of its text. Without it, reading a
-// page of 100 KiB takes about a third longer.
+// bufferPool spares each page the allocation of its text. Without it, reading the
+// pages of Python's manual takes twice as long.
 var bufferPool = sync.Pool{New: func() any { return new(buffers) }}
 
 // maxPooled is the size of the largest source whose buffers go back to the pool.

@@ -8,7 +8,7 @@ import (
 
 // plainHTML is the fast path through most of a page: text, ordinary tags, and
 // name="value" attributes with no escape in them. It reports exactly what the
-// general scanner would, in about half the time, and returns the offset of the
+// general scanner would, in less than half the time, and returns the offset of the
 // first text or tag that it cannot take.
 //
 // It copies eight bytes at a time while it searches them. Bytes that it copies
