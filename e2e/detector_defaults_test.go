@@ -25,15 +25,20 @@ func wantRedacted(t *testing.T, c *testkit.Client, mediaType, marked string) {
 func TestSensitivePack(t *testing.T) {
 	card, testCard := fake.Card(), fake.Card()
 	page := strings.NewReplacer("CARD", card, "TEST", testCard, "IBAN", fake.IBAN())
-	for oar, marked := range map[string]string{
-		"oar builtin:sensitive":             "info@shop.example, +44 20 7946 0958, IBAN, «CARD», «219-09-9999»",
-		"oar builtin:sensitive builtin:pii": "«info@shop.example», «+44 20 7946 0958», «IBAN», «CARD», «219-09-9999»",
-		// A site's settings for one pack neither empty nor widen the other.
-		"oar builtin:sensitive {\n detector pii pii {\n types email ip\n}\n}":                               "info@shop.example, 203.0.113.7, «CARD»",
-		"oar builtin:sensitive {\n detector sensitive sensitive {\n allow " + testCard + "\n}\n}":           "info@shop.example, TEST, «CARD»",
-		"oar builtin:pii {\n detector pii pii {\n allow Shop.example a@b.org\n allow `020 7946 0958`\n}\n}": "info@shop.example, A@B.org, «c@b.org», +44 20 7946 0958, «+44 20 7946 0959»",
+	// A site's settings for one pack neither empty nor widen the other.
+	for _, test := range []struct{ name, oar, marked string }{
+		{"alone", "oar builtin:sensitive", "info@shop.example, +44 20 7946 0958, IBAN, «CARD», «219-09-9999»"},
+		{"beside pii", "oar builtin:sensitive builtin:pii", "«info@shop.example», «+44 20 7946 0958», «IBAN», «CARD», «219-09-9999»"},
+		{"own pii", "oar builtin:sensitive {\n detector pii pii {\n types email ip\n}\n}", "info@shop.example, 203.0.113.7, «CARD»"},
+		{"allowed card", "oar builtin:sensitive {\n detector sensitive sensitive {\n allow " + testCard + "\n}\n}", "info@shop.example, TEST, «CARD»"},
+		{
+			"allowed contacts", "oar builtin:pii {\n detector pii pii {\n allow Shop.example a@b.org\n allow `020 7946 0958`\n}\n}",
+			"info@shop.example, A@B.org, «c@b.org», +44 20 7946 0958, «+44 20 7946 0959»",
+		},
 	} {
-		wantRedacted(t, inspecting(t, "", oar, echoQuery).Client(testkit.HTTP1), "text/plain", page.Replace(marked))
+		t.Run(test.name, func(t *testing.T) {
+			wantRedacted(t, inspecting(t, "", test.oar, echoQuery).Client(testkit.HTTP1), "text/plain", page.Replace(test.marked))
+		})
 	}
 }
 
@@ -61,7 +66,8 @@ func TestColumnsKeepTheirLabels(t *testing.T) {
 		{"text/html", headings + "<tr><td rowspan=2>a<td>«VALUE»<td>OTHER<tr><td>«VALUE»<td>OTHER<tr><td>short<tr><td>b<td>«VALUE»</table>"},
 		{"text/html", headings + "<tr><td colspan=2>a<td>OTHER<tr><td><table><tr><td>b<td>OTHER</table><td>«VALUE»<td>OTHER</table>"},
 		{"text/html", headings + "<tr><td>a<td><table><tr><td>«VALUE»</table><td>OTHER</table>"},
-		{"text/html", "<table><tr><th rowspan=2>Note<th colspan=2>Details<tr><th>Other<th>HEAD<tr><td>a<td>OTHER<td>«VALUE»</table>"},
+		{"text/html", "<table><tr><th rowspan=2>Note<th colspan=2>Details<tr><th>Other<th>HEAD<tr><td>OTHER<td>OTHER<td>«VALUE»</table>"},
+		{"text/csv", "other,HEAD\nOTHER,«VALUE»\nOTHER,«VALUE»\n"},
 	} {
 		for _, column := range []*strings.Replacer{
 			strings.NewReplacer("HEAD", "Password", "VALUE", "sunshine", "OTHER", "Edinburgh"),

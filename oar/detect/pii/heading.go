@@ -1,6 +1,7 @@
 package pii
 
 import (
+	"bytes"
 	"sort"
 	"strings"
 
@@ -18,9 +19,10 @@ var (
 // element. It reads nothing until a number needs it.
 type headings struct {
 	content *detect.Content
-	// fields holds the values that the content's format labels, once fieldsRead is set.
-	fields     labelledValues
-	fieldsRead bool
+	// fields holds the values that the content's format labels, and names their
+	// headings. Both are nil until the fields have been read.
+	fields labelledValues
+	names  map[string]bool
 	// tables holds the tables in plain text, by their delimiter.
 	tables [len(table.Delimiters)]*textTables
 	// delimiter is that of the latest such table that labelled a number.
@@ -73,14 +75,31 @@ func (h *headings) fieldLabel(at int) label {
 	if c.Fields == nil || !c.Fields.HasColumns() {
 		return label{}
 	}
-	if line := scan.Blank.SkipBack(c.Text, at, at-maxLabelBytes); line > 0 && c.Text[line-1] != '\n' {
+	line := scan.Blank.SkipBack(c.Text, at, at-maxLabelBytes)
+	if line > 0 && c.Text[line-1] != '\n' {
 		return label{}
 	}
-	if !h.fieldsRead {
-		h.fields = c.Fields.Find(wantHeading)
-		h.fieldsRead = true
+	if h.names == nil {
+		h.readFields()
 	}
-	return h.fields.labelAt(at)
+	if found := h.fields.labelAt(at); found.is(fromHeading) {
+		return found
+	}
+	// A table's last heading is on the line before its first value, but is not that value's label.
+	above := bytes.TrimSpace(c.Text[max(line-2*maxLabelBytes, 0):line])
+	above = bytes.TrimSpace(above[bytes.LastIndexByte(above, '\n')+1:])
+	return label{}.with(fromHeading, h.names[string(above)] && c.Fields.StartsEntry(at))
+}
+
+func (h *headings) readFields() {
+	h.names = map[string]bool{}
+	h.fields = h.content.Fields.Find(func(name []byte) string {
+		heading := wantHeading(name)
+		if heading != "" {
+			h.names[heading] = true
+		}
+		return heading
+	})
 }
 
 // textTableLabel returns the label of a number that stands beside a byte, if that delimits a table.
