@@ -64,7 +64,12 @@ func (r *Reader) ReadAround(at int) {
 
 // lineStart returns the start of the line at an offset that has not been read.
 func (r *Reader) lineStart(at int) int {
-	return r.done + bytes.LastIndexByte(r.text[r.done:at], '\n') + 1
+	unread := r.text[r.done:at]
+	// A minified file is one long line, and searching forwards is many times faster.
+	if bytes.IndexByte(unread, '\n') < 0 {
+		return r.done
+	}
+	return r.done + bytes.LastIndexByte(unread, '\n') + 1
 }
 
 // blockStart returns a line at or above the start of any table that has a cell at an offset.

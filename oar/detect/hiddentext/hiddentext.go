@@ -49,9 +49,10 @@ func (*Detector) Profiles() []detect.Profile { return nil }
 // Repeatable implements [detect.Detector].
 func (*Detector) Repeatable() bool { return true }
 
-// Detect implements [detect.Detector]. Its spans do not overlap, and it fails only past [detect.MaxSpans].
+// Detect implements [detect.Detector]. Its spans do not overlap. It fails only
+// with [detect.ErrTooManySpans].
 func (d *Detector) Detect(_ context.Context, content *detect.Content) (detect.Findings, error) {
-	found := content.Collector()
+	var found detect.Collector
 	if d.wanted[HiddenElement] && content.Hidden != nil {
 		for _, r := range content.Hidden() {
 			if text := bytes.TrimSpace(content.Text[r.Start:r.End]); len(text) > 0 && string(text) != scan.Marker {
@@ -74,8 +75,8 @@ func (d *Detector) Detect(_ context.Context, content *detect.Content) (detect.Fi
 var cannotStart = scan.NewSet("\x00-\xcc\xce-\xe0\xe3-\xee\xf0-\xf2\xf4-\xff")
 
 // invisibleRun returns the end of the invisible characters at an offset, and
-// their type unless they have an ordinary use: alone they join letters, allow
-// a line break or choose a glyph, and emoji need a selector and a joiner.
+// their type. The type is empty if they have an ordinary use. One alone joins
+// letters, allows a line break or chooses a glyph, and emoji need a selector and a joiner.
 func invisibleRun(text []byte, start int) (end int, kind string) {
 	if tags := flagTags(text, start); tags > 0 {
 		return start + tags, ""
@@ -105,7 +106,7 @@ var zeroWidth = &unicode.RangeTable{R16: []unicode.Range16{
 }}
 
 // flagTags returns the length of the tags at an offset if they make a black
-// flag the flag of England, Scotland or Wales: their only use (UTS #51 annex C).
+// flag into that of England, Scotland or Wales. That is their only use (UTS #51 annex C).
 func flagTags(text []byte, at int) int {
 	const flag, britain, cancel = "\U0001f3f4", "\U000e0067\U000e0062", "\U000e007f"
 	for _, tags := range [...]string{

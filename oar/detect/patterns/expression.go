@@ -22,16 +22,16 @@ const (
 )
 
 // expression finds what package regexp would, but runs the compiled program
-// itself: \b has to hold at a seam, and all the matches together have to take
-// linear time.
+// itself, for two reasons. \b has to hold at a seam, and all the matches
+// together have to take linear time.
 type expression struct {
 	kind    string
 	whole   bool
 	program *syntax.Prog
 	// value is the number of the group to report, or 0 for the whole match.
 	value int
-	// idle holds the bytes with which no match starts.
-	idle scan.Set
+	// cannotStart holds the bytes with which no match starts.
+	cannotStart scan.Set
 }
 
 func newExpression(source string, p Pattern) (*expression, error) {
@@ -44,49 +44,50 @@ func newExpression(source string, p Pattern) (*expression, error) {
 		return nil, err
 	}
 	e := &expression{kind: p.Type, whole: p.WholeWords, value: max(slices.Index(tree.CapNames(), "value"), 0)}
-	if e.program, err = syntax.Compile(tree.Simplify()); err != nil {
+	e.program, err = syntax.Compile(tree.Simplify())
+	if err != nil {
 		return nil, err
 	}
 	if len(e.program.Inst) > MaxInstructions {
 		return nil, fmt.Errorf("expression %.40q compiles to %d instructions, over the limit of %d: list literal text as words", source, len(e.program.Inst), MaxInstructions)
 	}
-	if !e.findIdleBytes() {
+	if !e.findFirstBytes() {
 		return nil, fmt.Errorf("expression %q matches empty text", source)
 	}
 	return e, nil
 }
 
-// findIdleBytes fills in idle. It reports false if a match may be empty.
-func (e *expression) findIdleBytes() bool {
+// findFirstBytes fills in cannotStart. It reports false if a match may be empty.
+func (e *expression) findFirstBytes() bool {
 	m := newMachine(e, &detect.Content{})
 	m.follow(&m.current, uint32(e.program.Start), thread{}, 0, ^syntax.EmptyOp(0))
-	for b := range e.idle {
-		e.idle[b] = true
+	for b := range e.cannotStart {
+		e.cannotStart[b] = true
 	}
 	for _, t := range m.current.threads {
 		inst := &e.program.Inst[t.pc]
 		if inst.Op == syntax.InstMatch {
 			return false
 		}
-		wide := syntax.Flags(inst.Arg)&syntax.FoldCase != 0 || slices.ContainsFunc(inst.Rune, func(r rune) bool { return r >= utf8.RuneSelf })
-		for b := range e.idle {
-			if b < utf8.RuneSelf && inst.MatchRune(rune(b)) || b >= utf8.RuneSelf && wide {
-				e.idle[b] = false
+		matchesNonASCII := syntax.Flags(inst.Arg)&syntax.FoldCase != 0 || slices.ContainsFunc(inst.Rune, func(r rune) bool { return r >= utf8.RuneSelf })
+		for b := range e.cannotStart {
+			if b < utf8.RuneSelf && inst.MatchRune(rune(b)) || b >= utf8.RuneSelf && matchesNonASCII {
+				e.cannotStart[b] = false
 			}
 		}
 	}
 	return true
 }
 
-func (e *expression) find(c *detect.Content) (detect.Collector, error) {
-	m, found := newMachine(e, c), c.Collector()
+func (e *expression) find(c *detect.Content, found *detect.Collector) error {
+	m := newMachine(e, c)
 	for at := 0; m.steps <= maxPasses*len(c.Text)+spareSteps; {
 		match, end := m.search(at)
 		if end < 0 || found.Full() {
-			return found, nil
+			return nil
 		}
-		add(&found, c.Text, int(match.start), int(match.end), e.kind)
+		add(found, c.Text, int(match.start), int(match.end), e.kind)
 		at = end
 	}
-	return found, fmt.Errorf("an expression of type %q read the content more than %d times over: give its repetitions an upper bound", e.kind, maxPasses)
+	return fmt.Errorf("an expression of type %q read the content more than %d times over: give its repetitions an upper bound", e.kind, maxPasses)
 }

@@ -21,7 +21,10 @@ type queue struct {
 	round uint32
 }
 
-func (q *queue) clear() { q.threads, q.round = q.threads[:0], q.round+1 }
+func (q *queue) clear() {
+	q.threads = q.threads[:0]
+	q.round++
+}
 
 // machine runs all the threads of an expression in step over a text (Pike's method).
 type machine struct {
@@ -48,9 +51,9 @@ func (m *machine) search(at int) (match thread, end int) {
 				return match, end
 			}
 			current.clear()
-			at = m.idle.Skip(text, at, len(text))
+			at = m.cannotStart.Skip(text, at, len(text))
 		}
-		if end < 0 && at < len(text) && !m.idle[text[at]] && m.mayBreak(at) {
+		if end < 0 && at < len(text) && !m.cannotStart[text[at]] && m.mayBreak(at) {
 			m.follow(current, uint32(m.program.Start), thread{start: int32(at)}, at, m.conditions(at))
 		}
 		r, size := utf8.DecodeRune(text[at:])
@@ -59,10 +62,13 @@ func (m *machine) search(at int) (match thread, end int) {
 		for _, t := range current.threads {
 			inst := &m.program.Inst[t.pc]
 			if inst.Op == syntax.InstMatch && m.mayBreak(at) {
-				if match, end = t, at; m.value == 0 {
+				match = t
+				end = at
+				if m.value == 0 {
 					match.end = int32(at)
 				}
-				break // the threads after this one have lower priority
+				// The threads after this one have lower priority.
+				break
 			}
 			if size > 0 && inst.Op != syntax.InstMatch && inst.MatchRune(r) {
 				m.follow(next, inst.Out, t, at+size, conditions)
@@ -71,7 +77,8 @@ func (m *machine) search(at int) (match thread, end int) {
 		if size == 0 {
 			return match, end
 		}
-		at, current, next = at+size, next, current
+		at += size
+		current, next = next, current
 	}
 }
 

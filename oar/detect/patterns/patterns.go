@@ -43,8 +43,9 @@ type Detector struct {
 	matchers []matcher
 }
 
+// matcher is a list of words or one expression.
 type matcher interface {
-	find(c *detect.Content) (detect.Collector, error)
+	find(c *detect.Content, found *detect.Collector) error
 }
 
 var errEmpty = errors.New("no words and no regular expressions to look for")
@@ -102,21 +103,19 @@ func (*Detector) Repeatable() bool { return true }
 
 // Detect implements [detect.Detector]. Findings that overlap are joined.
 func (d *Detector) Detect(ctx context.Context, content *detect.Content) (detect.Findings, error) {
-	all := content.Collector()
+	var found detect.Collector
 	for _, m := range d.matchers {
 		if err := ctx.Err(); err != nil {
 			return detect.Findings{}, err
 		}
-		found, err := m.find(content)
-		if err != nil {
+		if err := m.find(content, &found); err != nil {
 			return detect.Findings{}, err
 		}
-		all.Absorb(found)
 	}
-	return all.Findings()
+	return found.Findings()
 }
 
-// add takes a finding, unless it is part of an earlier redaction's marker.
+// add collects a finding, unless it is part of an earlier redaction's marker.
 func add(found *detect.Collector, text []byte, start, end int, kind string) {
 	for at := end - len(scan.Marker); at <= start; at++ {
 		if scan.HasAt(text, at, scan.Marker) {

@@ -19,19 +19,23 @@ type wordList struct {
 	kind              string
 	ignoreCase, whole bool
 	nodes             []node
-	// ascii holds each ASCII character normalised, and root its edge from the first node.
+	// ascii holds each ASCII character normalised, and root the node to which it
+	// leads from the first. Most characters of a text need only these two lookups.
 	ascii [utf8.RuneSelf]rune
 	root  [utf8.RuneSelf]int32
 }
 
+// node stands for a prefix of one of the words. The first node is the empty prefix.
 type node struct {
-	// edges are sorted, and lead to children.
+	// edges holds the characters that may follow, sorted, and children the node for each.
 	edges    []rune
 	children []int32
-	// fallback is the longest proper suffix that is a node; word, the longest
-	// suffix, this node included, that is a whole word, or 0.
-	fallback, word int32
-	depth          int32
+	// fallback is the node for the longest proper suffix of this prefix.
+	fallback int32
+	// word is the node for the longest suffix that is a whole word, which may be this node, or else 0.
+	word int32
+	// depth is the number of characters in the prefix.
+	depth int32
 }
 
 // invisible stands for characters that a reader does not see, such as a soft hyphen.
@@ -54,6 +58,7 @@ func newWordList(p Pattern) (*wordList, error) {
 	return w, nil
 }
 
+// normalise returns the character that stands for r in the automaton.
 func (w *wordList) normalise(r rune) rune {
 	switch {
 	case unicode.IsSpace(r):
@@ -72,7 +77,8 @@ func (w *wordList) insert(letters []rune) {
 		n := &w.nodes[at]
 		k, found := slices.BinarySearch(n.edges, r)
 		if !found {
-			n.edges, n.children = slices.Insert(n.edges, k, r), slices.Insert(n.children, k, int32(len(w.nodes)))
+			n.edges = slices.Insert(n.edges, k, r)
+			n.children = slices.Insert(n.children, k, int32(len(w.nodes)))
 			w.nodes = append(w.nodes, node{depth: n.depth + 1})
 		}
 		at = w.nodes[at].children[k]
@@ -101,6 +107,7 @@ func (n *node) child(r rune) int32 {
 	return 0
 }
 
+// step returns the node for the longest prefix that the text ends in, once it has gained a character.
 func (w *wordList) step(at int32, r rune) int32 {
 	for ; at != 0; at = w.nodes[at].fallback {
 		if child := w.nodes[at].child(r); child != 0 {
@@ -113,9 +120,9 @@ func (w *wordList) step(at int32, r rune) int32 {
 	return w.nodes[0].child(r)
 }
 
-func (w *wordList) find(c *detect.Content) (detect.Collector, error) {
-	found := c.Collector()
-	var starts [MaxWordLength]int32 // of the latest characters, as a ring
+func (w *wordList) find(c *detect.Content, found *detect.Collector) error {
+	// starts is a ring of the offsets of the latest characters, of which there have been count.
+	var starts [MaxWordLength]int32
 	var at, count int32
 	var previous rune
 	for i, size := 0, 0; i < len(c.Text); i += size {
@@ -126,21 +133,28 @@ func (w *wordList) find(c *detect.Content) (detect.Collector, error) {
 			r, size = utf8.DecodeRune(c.Text[i:])
 			r = w.normalise(r)
 		}
-		if r == invisible || r == ' ' && previous == ' ' || at == 0 && r < utf8.RuneSelf && w.root[r] == 0 {
+		if r == invisible || r == ' ' && previous == ' ' {
 			continue
 		}
-		starts[count%MaxWordLength], previous = int32(i), r
+		if at == 0 && r < utf8.RuneSelf && w.root[r] == 0 {
+			// No word starts with this character.
+			continue
+		}
+		starts[count%MaxWordLength] = int32(i)
 		count++
+		previous = r
 		at = w.step(at, r)
 		if w.nodes[at].word == 0 || w.whole && !isEdge(c, i+size) {
 			continue
 		}
+		// Of the words that end here, report the longest that may start where it does.
 		for word := w.nodes[at].word; word != 0; word = w.nodes[w.nodes[word].fallback].word {
-			if start := int(starts[(count-w.nodes[word].depth)%MaxWordLength]); !w.whole || isEdge(c, start) {
-				add(&found, c.Text, start, i+size, w.kind)
+			start := int(starts[(count-w.nodes[word].depth)%MaxWordLength])
+			if !w.whole || isEdge(c, start) {
+				add(found, c.Text, start, i+size, w.kind)
 				break
 			}
 		}
 	}
-	return found, nil
+	return nil
 }

@@ -7,48 +7,58 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 )
 
-// A number is worth a look when it has minDigits digits in its first
-// digitWindow bytes, as the shortest phone number and the sparsest IBAN do.
+// This file finds numbers 64 bytes at a time. A block of text becomes a mask, in
+// which bit k says whether byte k is a digit. Shifting a mask left by one then
+// gives, for each byte, the answer for the byte before it.
+
 const (
+	blockSize = 64
+
+	// A number is worth a look when it has minDigits digits in its first
+	// digitWindow bytes, as the shortest phone number and the sparsest IBAN do.
 	minDigits   = 7
 	digitWindow = 24
-)
 
-// manyStarts is the number of runs in a block from which it pays to sift them with more masks.
-const manyStarts = 5
+	// manyRuns is how many runs of digits a block must have before those that only
+	// continue a number are masked out. That saves a quarter of the scan of a drawing.
+	manyRuns = 5
+)
 
 // EachNumber calls visit, in order, with the start of each run of digits that
 // enough other digits follow. A seam starts a new run. It may leave out a run
-// that only a dot, a dash or a letter or two part from the digits before it, as
-// in a decimal or a hash. visit returns the offset from which to go on.
+// that only a dot, a dash or a letter or two separate from the digits before it,
+// as in a decimal or a hash. visit returns the offset from which to go on.
 func EachNumber(c *detect.Content, visit func(at int) int) {
-	var tail [64]byte
-	var carry uint64
+	const windowMask = 1<<digitWindow - 1
+	text := c.Text
+	var spare block
+	// endsInDigit is 1 if the previous block did.
+	var endsInDigit uint64
 	resume := 0
-	next := blockAt(c.Text, 0, &tail).within('0', '9', 0)
-	for base := 0; base < len(c.Text); base += 64 {
-		digits := next
+	nextDigits := blockAt(text, 0, &spare).digits()
+	for base := 0; base < len(text); base += blockSize {
+		digits := nextDigits
 		if digits == 0 {
-			base, carry = base+skipProse(c.Text[min(base+64, len(c.Text)):]), 0
+			base += skipBlocksWithoutDigits(text[min(base+blockSize, len(text)):])
 		}
-		next = blockAt(c.Text, base+64, &tail).within('0', '9', 0)
-		starts := digits &^ (digits<<1 | carry)
-		carry = digits >> 63
-		if digits == 0 || bits.OnesCount64(digits)+bits.OnesCount64(next&(1<<digitWindow-1)) < minDigits {
+		nextDigits = blockAt(text, base+blockSize, &spare).digits()
+		starts := digits &^ (digits<<1 | endsInDigit)
+		endsInDigit = digits >> (blockSize - 1)
+		if digits == 0 || bits.OnesCount64(digits)+bits.OnesCount64(nextDigits&windowMask) < minDigits {
 			continue
 		}
-		if bits.OnesCount64(starts) >= manyStarts {
-			b := blockAt(c.Text, base, &tail)
-			letters := b.within('a', 'z', 'a'-'A')
-			starts &^= digits<<2&((letters|b.within('-', '.', 0))<<1) | digits<<3&(letters<<2)&(letters<<1)
+		if bits.OnesCount64(starts) >= manyRuns {
+			starts &^= blockAt(text, base, &spare).continuations(digits)
 		}
-		if base>>6 < len(c.Seams) {
-			seams := c.Seams[base>>6]
-			starts |= digits & (seams | seams<<2&^(digits<<1)) // an IBAN's digits follow two letters
+		if word := base / blockSize; word < len(c.Seams) {
+			seams := c.Seams[word]
+			// An IBAN's first digit comes two letters after its seam.
+			afterLetters := seams << 2 &^ (digits << 1)
+			starts |= digits & (seams | afterLetters)
 		}
 		for ; starts != 0; starts &= starts - 1 {
 			k := bits.TrailingZeros64(starts)
-			window := (digits>>k | next<<1<<(63-k)) & (1<<digitWindow - 1)
+			window := (digits>>k | nextDigits<<(blockSize-k)) & windowMask
 			if bits.OnesCount64(window) >= minDigits && base+k >= resume {
 				resume = visit(base + k)
 			}
@@ -56,54 +66,67 @@ func EachNumber(c *detect.Content, visit func(at int) int) {
 	}
 }
 
-// skipProse returns the length of the whole blocks without a digit at the start
-// of text. Asking only whether there is one takes half the work of saying where.
-func skipProse(text []byte) (n int) {
-	for ; len(text) >= 64; text, n = text[64:], n+64 {
-		b := (*block)(text)
+// skipBlocksWithoutDigits returns the length of the whole blocks without a digit
+// at the start of a text. Asking whether a block has one is cheaper than asking
+// where, which saves a tenth of the scan of a page.
+func skipBlocksWithoutDigits(text []byte) int {
+	n := 0
+	for ; len(text)-n >= blockSize; n += blockSize {
+		b := (*block)(text[n:])
 		others := func(k int) uint64 { return nonDigits(binary.LittleEndian.Uint64(b[k:])) }
-		if ^(others(0)&others(8)&others(16)&others(24)&others(32)&others(40)&others(48)&others(56))&(ones*0x80) != 0 {
+		if ^(others(0)&others(8)&others(16)&others(24)&others(32)&others(40)&others(48)&others(56))&highBits != 0 {
 			break
 		}
 	}
 	return n
 }
 
-// SkipDigits is Digit.Skip for runs that are often long: it reads eight bytes at once.
-func SkipDigits(text []byte, i, limit int) int {
-	for ; i < limit && i+8 <= len(text); i += 8 {
-		if others := nonDigits(binary.LittleEndian.Uint64(text[i:])) & (ones * 0x80); others != 0 {
-			return min(i+bits.TrailingZeros64(others)/8, limit)
-		}
-	}
-	return Digit.Skip(text, min(i, limit), limit)
-}
+// These constants repeat one value in each of the eight bytes of a word.
+const (
+	ones     = 0x0101010101010101
+	highBits = ones * 0x80
+	lowBits  = ones * 0x7f
+)
 
 // nonDigits sets the high bit of each byte of x that is no digit, and of no other.
-func nonDigits(x uint64) uint64 { return (x&(ones*0x7f) ^ ones*'0') + ones*(0x80-10) | x }
+func nonDigits(x uint64) uint64 { return (x&lowBits ^ ones*'0') + ones*(0x80-10) | x }
 
-// ones has a 1 in each byte.
-const ones = 0x0101010101010101
+type block [blockSize]byte
 
-type block [64]byte
-
-// blockAt returns the 64 bytes at base, padded in tail when the text ends sooner.
-func blockAt(text []byte, base int, tail *[64]byte) *block {
-	if base+64 <= len(text) {
+// blockAt returns the block at an offset. If the text ends sooner, it returns spare, padded with zeros.
+func blockAt(text []byte, base int, spare *block) *block {
+	if base+blockSize <= len(text) {
 		return (*block)(text[base:])
 	}
-	clear(tail[copy(tail[:], text[min(base, len(text)):]):])
-	return (*block)(tail)
+	n := copy(spare[:], text[min(base, len(text)):])
+	clear(spare[n:])
+	return spare
 }
 
-// within returns a bit for each byte that lies in an ASCII range once the bits of fold are set in it.
+func (b *block) digits() uint64 { return b.within('0', '9', 0) }
+
+// continuations returns a mask of the bytes that come after a digit and then a
+// dot, a dash, or one or two letters.
+func (b *block) continuations(digits uint64) uint64 {
+	letters := b.within('a', 'z', 'a'-'A')
+	marks := b.within('-', '.', 0)
+	afterOne := (digits << 2) & ((letters | marks) << 1)
+	afterTwo := (digits << 3) & (letters << 2) & (letters << 1)
+	return afterOne | afterTwo
+}
+
+// within returns a mask of the bytes that lie in an ASCII range once the bits of fold are set in them.
 func (b *block) within(low, high, fold uint64) uint64 {
-	atLeast, above, folded := ones*(0x80-low), ones*(0x7f-high), ones*fold
+	// Adding one of these to a byte sets its high bit if the byte is at least low, or above high.
+	atLeast := ones * (0x80 - low)
+	above := ones * (0x7f - high)
+	folded := ones * fold
 	word := func(k int) uint64 {
 		x := binary.LittleEndian.Uint64(b[k:])
-		y := x&(ones*0x7f) | folded
-		flags := (y + atLeast) &^ (y + above | x) & (ones * 0x80)
-		return flags * 0x0002040810204081 >> 56 << k // gathers the eight flags
+		y := x&lowBits | folded
+		flags := (y + atLeast) &^ (y + above | x) & highBits
+		// The multiplication gathers the eight high bits in the top byte.
+		return flags * 0x0002040810204081 >> 56 << k
 	}
 	return word(0) | word(8) | word(16) | word(24) | word(32) | word(40) | word(48) | word(56)
 }

@@ -16,11 +16,11 @@ type Pattern [Width]*Set
 
 // Filter finds where any of many patterns may start, in one pass. It is a
 // shift-or automaton over pairs of bytes, which tell far more patterns apart
-// than single bytes do. Patterns in one bucket share their bits, so a hit
-// needs checking; a match is never missed.
+// than single bytes do. It never misses a match. The patterns in one bucket
+// share their bits, so it also hits on mixtures of them, and a hit needs checking.
 type Filter struct {
-	// Bit 8k+b of an entry is clear when a pattern of bucket b has that pair
-	// as its k-th from the end.
+	// pairs has an entry for each pair of bytes. Bit 8k+b of an entry is clear
+	// when a pattern of bucket b has that pair as its k-th from the end.
 	pairs [1 << 16]uint32
 }
 
@@ -50,10 +50,13 @@ func (f *Filter) Add(bucket int, pattern Pattern) {
 // Each calls hit, in order, with each offset at which Width bytes may match a
 // pattern, and with that pattern's bucket.
 func (f *Filter) Each(text []byte, hit func(at, bucket int)) {
-	state := uint64(1<<24 - 1) // no pattern starts before the text
+	// All bits are set at first, because no pattern starts before the text.
+	state := uint64(1<<24 - 1)
 	for i := 0; i < len(text); i += 8 {
 		var misses uint64
-		if i, misses, state = f.skip(text, i, state); misses == ^uint64(0) {
+		i, misses, state = f.skip(text, i, state)
+		if misses == ^uint64(0) {
+			// This is the last block, which is read from a padded copy.
 			var tail [9]byte
 			copy(tail[:], text[i:])
 			_, misses, state = f.skip(tail[:], 0, state)
@@ -68,7 +71,9 @@ func (f *Filter) Each(text []byte, hit func(at, bucket int)) {
 }
 
 // skip advances eight bytes at a time to a block with a hit, or to the last
-// block, which it leaves unread. It calls nothing, so that it runs in registers.
+// block, which it leaves unread. In misses, bit 8k+b is clear if the last pair of
+// a pattern of bucket b starts at byte k of the block. This loop is half of a
+// scan's time, and is apart from Each so that its variables stay in registers.
 func (f *Filter) skip(text []byte, i int, state uint64) (block int, misses, next uint64) {
 	pairs := &f.pairs
 	for ; i < len(text)-8; i += 8 {

@@ -16,7 +16,7 @@ func TestFilter(t *testing.T) {
 	filter := scan.NewFilter()
 	for bucket, pattern := range patterns {
 		if pattern != "" {
-			var sets [scan.Width]*scan.Set
+			var sets scan.Pattern
 			for i := range sets {
 				sets[i] = scan.NewSet(pattern[i : i+1])
 			}
@@ -56,18 +56,6 @@ func TestEachNumber(t *testing.T) {
 		}
 		if !slices.Equal(got, want) {
 			t.Fatalf("%q: got %v, want %v", text, got, want)
-		}
-	}
-}
-
-func TestSkipDigitsAgreesWithSkip(t *testing.T) {
-	for n := range 2000 {
-		text := []byte(fake.Chars(strings.Repeat("0123456789", 4)+"/: \xb0\xb9\xff", n%40))
-		for i := range len(text) + 1 {
-			limit := i + n%23
-			if got, want := scan.SkipDigits(text, i, limit), scan.Digit.Skip(text, i, limit); got != want {
-				t.Fatalf("SkipDigits(%q, %d, %d) = %d, want %d", text, i, limit, got, want)
-			}
 		}
 	}
 }

@@ -50,7 +50,8 @@ func (s *Set) Skip(text []byte, i, limit int) int {
 
 // SkipBack returns the start of the run of members that ends at i, at least floor.
 func (s *Set) SkipBack(text []byte, i, floor int) int {
-	for floor = max(floor, 0); i > floor && s[text[i-1]]; {
+	floor = max(floor, 0)
+	for i > floor && s[text[i-1]] {
 		i--
 	}
 	return i

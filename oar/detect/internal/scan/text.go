@@ -56,7 +56,7 @@ func AppendLower(to, text []byte) []byte {
 }
 
 // StartsWord reports whether a word may start at offset i: after a seam, after
-// anything but a letter or digit, or after an escape that nobody undid.
+// anything but a letter or digit, or after an escape that is still in the text.
 func StartsWord(c *detect.Content, i int) bool {
 	if c.SeamAt(i) {
 		return true
