@@ -12,8 +12,9 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 )
 
-// The directives run in this order, after `encode`: inside it, they see bodies
-// before compression. Each one registered goes ahead of the earlier ones.
+// The directives run in this order, after `encode`, so that they see bodies before
+// compression. They are registered in reverse, because each goes directly after
+// `encode` and so ahead of those that were registered before it.
 func init() {
 	for _, name := range slices.Backward([]string{"odexa_check", "odexa_proxy", "odexa", "oar"}) {
 		httpcaddyfile.RegisterDirectiveOrder(name, httpcaddyfile.After, "encode")
@@ -21,8 +22,9 @@ func init() {
 }
 
 // registerHandler registers a directive that takes a named matcher but no path
-// matcher: its first argument is a file, which must never silently become a
-// matcher that guards nothing. Parse starts on the token before the arguments.
+// matcher. Its first argument is a file name, and if /etc/odexa.json were read as a
+// path matcher, the directive would guard nothing. The function parse starts on the
+// token before the arguments.
 func registerHandler[H caddyhttp.MiddlewareHandler](name string, parse func(d *adapter.Dispenser) (H, error)) {
 	httpcaddyfile.RegisterDirective(name, func(h httpcaddyfile.Helper) ([]httpcaddyfile.ConfigValue, error) {
 		h.Next()
@@ -38,12 +40,14 @@ func registerHandler[H caddyhttp.MiddlewareHandler](name string, parse func(d *a
 	})
 }
 
+// namedMatcher reads the next argument if it is an @name. Otherwise it returns nil.
 func namedMatcher(h httpcaddyfile.Helper) (caddy.ModuleMap, error) {
 	if !h.NextArg() {
 		return nil, nil
 	}
 	named := strings.HasPrefix(h.Val(), "@")
-	if h.Prev(); !named {
+	h.Prev()
+	if !named {
 		return nil, nil
 	}
 	matchers, _, err := h.MatcherToken()

@@ -7,7 +7,7 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/module/option"
 )
 
-// licensing has the options by which a client proves an agreement.
+// licensing reads the options by which a client proves an agreement.
 func licensing(l *module.Licensing) option.Block {
 	return option.Block{
 		"grants":        option.Word(&l.Grants),

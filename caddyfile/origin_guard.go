@@ -11,8 +11,9 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/module/option"
 )
 
-// The directives ahead of `header` only set variables; none can answer. Caddy
-// answers its own ACME challenges before any directive runs.
+// origin_guard goes before `header`, because the directives ahead of that only set
+// variables and cannot answer a request. It does not block ACME challenges, which
+// Caddy answers before any directive runs.
 func init() {
 	registerHandler("origin_guard", parseOriginGuard)
 	httpcaddyfile.RegisterDirectiveOrder("origin_guard", httpcaddyfile.Before, "header")
@@ -52,7 +53,8 @@ func parseOriginGuard(d *adapter.Dispenser) (*module.OriginGuard, error) {
 	return g, err
 }
 
-// parseRanges reads one `ranges` line. Lines of addresses add up in static.
+// parseRanges reads one `ranges` line. The addresses of all such lines are collected
+// in static.
 func parseRanges(d *adapter.Dispenser, g *module.OriginGuard, static *caddyhttp.StaticIPRange) error {
 	if !d.NextArg() {
 		return d.Err("ranges takes addresses, or an IP source module")

@@ -31,8 +31,8 @@ func init() { httpcaddyfile.RegisterDirective("odexa_proxy", parseProxy) }
 //		sign           <private key file> <https origin>
 //	}
 //
-// The matcher goes in the handler, which refuses the requests that fail it. On
-// the route, it would leave their CONNECTs to Caddy's empty 200.
+// The matcher is given to the handler, which refuses the requests that fail it. If it
+// were on the route, Caddy would answer their CONNECTs with an empty 200.
 func parseProxy(h httpcaddyfile.Helper) ([]httpcaddyfile.ConfigValue, error) {
 	h.Next()
 	p := new(module.Proxy)

@@ -3,30 +3,17 @@ package module
 import (
 	"fmt"
 	"net/netip"
-	"strings"
+	"path/filepath"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
 )
 
-// resolve reads the {env.*} and {file.*} placeholders in a config value, without
-// the byte-order mark and blank lines that an editor leaves around a file's text.
-// One that is unknown or empty is an error.
-func resolve(value string) (string, error) {
-	// The Caddyfile adapter mistakes {file.secret} for its shorthand for a part of the URL.
-	value = strings.ReplaceAll(value, "{http.request.uri.path.file.", "{file.")
-	return caddy.NewReplacer().ReplaceFunc(value, func(name string, found any) (any, error) {
-		text := strings.TrimSpace(strings.TrimPrefix(caddy.ToString(found), "\uFEFF"))
-		if text == "" {
-			return nil, fmt.Errorf("the placeholder {%s} is empty or unknown", name)
-		}
-		return text, nil
-	})
-}
-
-// resolveOption is resolve with the option's name in its error.
+// resolveOption is caddyhost.Resolve with the option's name in its error.
 func resolveOption(option, value string) (string, error) {
-	resolved, err := resolve(value)
+	resolved, err := caddyhost.Resolve(value)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", option, err)
 	}
@@ -53,3 +40,7 @@ func parseNetworks(given []string) (networks []netip.Prefix, err error) {
 	}
 	return networks, nil
 }
+
+// localDir returns a directory for state that belongs to this machine alone. It is
+// beside Caddy's autosaved config, so it does not depend on the configured storage.
+func localDir(name string) string { return filepath.Join(caddy.AppConfigDir(), "odexa", name) }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
 	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
+	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/grant"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/grant/jwk"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
@@ -122,8 +123,8 @@ func (l *Licensing) watchRevocations(app *App) (func() *grant.Revocations, error
 }
 
 func (i *Introspection) open() (*grant.Introspector, error) {
-	id, idErr := resolve(i.ClientID)
-	secret, secretErr := resolve(i.ClientSecret)
+	id, idErr := caddyhost.Resolve(i.ClientID)
+	secret, secretErr := caddyhost.Resolve(i.ClientSecret)
 	transport, caErr := netguard.ServiceTransport(i.CA)
 	if err := errors.Join(idErr, secretErr, caErr); err != nil {
 		return nil, fmt.Errorf("introspect: %w", err)

@@ -103,7 +103,7 @@ func verifiesClients(policy *caddytls.ConnectionPolicy) bool {
 func (g *OriginGuard) provisionHeader() (err error) {
 	values := make([]string, len(g.Header.Secrets))
 	for i, secret := range g.Header.Secrets {
-		values[i], err = resolve(secret)
+		values[i], err = caddyhost.Resolve(secret)
 		if err != nil { // The error is not shown, because it could quote a part of a literal secret.
 			return fmt.Errorf("secret %d has a placeholder that is empty or unknown: check that its variable is set, or that its file can be read", i+1)
 		}

@@ -135,7 +135,7 @@ func (p *Proxy) resolvePlaceholders() (err error) {
 		values = append(values, &p.Sign.Key, &p.Sign.Agent)
 	}
 	for _, value := range values {
-		*value, err = resolve(*value)
+		*value, err = caddyhost.Resolve(*value)
 		if err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ func (a *App) provisionStore() (err error) {
 		a.store, err = caddyhost.Shared(&a.host, "store", func() (store.Store, error) { return store.NewMemory(), nil })
 		return err
 	}
-	a.storeURL, err = resolve(a.Store.Redis)
+	a.storeURL, err = caddyhost.Resolve(a.Store.Redis)
 	if err != nil {
 		return err
 	}

@@ -63,11 +63,13 @@ func Named(d *caddyfile.Dispenser, name *string, block Block) error {
 func Value[T comparable](target *T, parse func(string) (T, error)) Reader {
 	return func(d *caddyfile.Dispenser) (err error) {
 		var unset T
-		name, args := d.Val(), d.RemainingArgs()
+		name := d.Val()
+		args := d.RemainingArgs()
 		if *target != unset || len(args) != 1 {
 			return d.Errf("%s takes one argument and is given once", name)
 		}
-		if *target, err = parse(args[0]); err != nil {
+		*target, err = parse(args[0])
+		if err != nil {
 			return d.Errf("%s: %v", name, err)
 		}
 		return nil

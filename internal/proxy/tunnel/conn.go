@@ -12,24 +12,25 @@ import (
 // conn is the client's side of a tunnel.
 type conn struct {
 	net.Conn
-	early   []byte
+	// unread holds the bytes that were received and that Read has yet to return.
+	unread  []byte
 	host    string
 	session Session
 	// state is nil if the client speaks no TLS.
 	state *tls.ConnectionState
-	// answering is set while the session has an HTTP/1 request.
+	// answering is set while the session is answering an HTTP/1 request.
 	answering atomic.Bool
 
-	// inUse lets Close wait for reads and writes, which count their bytes into
-	// the CONNECT's access log entry.
+	// inUse makes Close wait for reads and writes. They add to the byte counts of the
+	// CONNECT's access log entry, which Caddy reads as soon as the tunnel has closed.
 	inUse  sync.RWMutex
 	ended  bool
 	closed chan struct{}
 }
 
-// underlying returns the tunnel that a connection from Server.greet runs in.
+// underlying returns the tunnel that a connection from Server.accept runs in.
 func underlying(c net.Conn) *conn {
-	if h1, is := c.(http1Conn); is {
+	if h1, ok := c.(http1Conn); ok {
 		return h1.tunnel
 	}
 	return c.(*tls.Conn).NetConn().(*conn)
@@ -37,22 +38,22 @@ func underlying(c net.Conn) *conn {
 
 // peek returns the next byte, and leaves it to be read.
 func (c *conn) peek() (byte, error) {
-	if len(c.early) == 0 {
+	if len(c.unread) == 0 {
 		first := make([]byte, 1)
 		if _, err := io.ReadFull(c, first); err != nil {
 			return 0, err
 		}
-		c.early = first
+		c.unread = first
 	}
-	return c.early[0], nil
+	return c.unread[0], nil
 }
 
 func (c *conn) Read(p []byte) (int, error) {
-	if len(c.early) == 0 {
+	if len(c.unread) == 0 {
 		return c.use(c.Conn.Read, p)
 	}
-	n := copy(p, c.early)
-	c.early = c.early[n:]
+	n := copy(p, c.unread)
+	c.unread = c.unread[n:]
 	return n, nil
 }
 
@@ -78,19 +79,20 @@ func (c *conn) Close() error {
 	return err
 }
 
-// http1Conn marks the answers that net/http writes without calling a handler, as
-// to a URL with a bare % in it. A client would take them for the origin's.
+// http1Conn adds a header line to the answers that net/http writes without calling a
+// handler, such as its 400 for a URL with a bare % in it. Without that line, a
+// client would take them for the origin's.
 type http1Conn struct {
 	net.Conn
 	tunnel *conn
-	mark   string
+	header string
 }
 
 func (c http1Conn) Write(p []byte) (int, error) {
 	if c.tunnel.answering.Load() {
 		return c.Conn.Write(p)
 	}
-	if _, err := c.Conn.Write(bytes.Replace(p, []byte("\r\n"), []byte("\r\n"+c.mark+"\r\n"), 1)); err != nil {
+	if _, err := c.Conn.Write(bytes.Replace(p, []byte("\r\n"), []byte("\r\n"+c.header+"\r\n"), 1)); err != nil {
 		return 0, err
 	}
 	return len(p), nil

@@ -27,7 +27,8 @@ const (
 // Issuer returns the CA's current signing chain, without the root, and its key.
 type Issuer func() ([]*x509.Certificate, crypto.Signer)
 
-// Mint makes certificates for hosts. They share one key, which never leaves memory.
+// Mint issues the certificates that clients are shown in place of the origins' own.
+// They share one key, which never leaves memory.
 type Mint struct {
 	issuer  Issuer
 	key     *ecdsa.PrivateKey
@@ -38,8 +39,11 @@ type Mint struct {
 // NewMint returns a Mint for a CA.
 func NewMint(issuer Issuer) (*Mint, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	minted, _ := lru.New[string, *tls.Certificate](maxCertificates) // fails only for a size below one
-	return &Mint{issuer: issuer, key: key, minted: minted}, err
+	if err != nil {
+		return nil, err
+	}
+	minted, _ := lru.New[string, *tls.Certificate](maxCertificates) // It fails only for a size below one.
+	return &Mint{issuer: issuer, key: key, minted: minted}, nil
 }
 
 // Certificate returns a certificate for a host name or address.
@@ -49,7 +53,7 @@ func (m *Mint) Certificate(host string) (*tls.Certificate, error) {
 	}
 	cert, err, _ := m.flights.Do(host, func() (any, error) {
 		cert, err := m.sign(host)
-		if err != nil { // the chain and the key may be from either side of a rotation
+		if err != nil { // The CA may have rotated between giving its chain and its key.
 			cert, err = m.sign(host)
 		}
 		if err == nil {
@@ -64,8 +68,11 @@ func (m *Mint) sign(host string) (*tls.Certificate, error) {
 	chain, key := m.issuer()
 	now := time.Now()
 	leaf := &x509.Certificate{
-		NotBefore: now.Add(-clockSkew), NotAfter: now.Add(min(leafLifetime, chain[0].NotAfter.Sub(now))),
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}, BasicConstraintsValid: true,
+		NotBefore:             now.Add(-clockSkew),
+		NotAfter:              now.Add(min(leafLifetime, chain[0].NotAfter.Sub(now))),
+		KeyUsage:              x509.KeyUsageDigitalSignature,
+		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		BasicConstraintsValid: true,
 	}
 	if len(host) <= maxCommonName {
 		leaf.Subject.CommonName = host

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxPasswords bounds the right passwords that are remembered, and apart from them the wrong.
+	// maxPasswords bounds each of the two caches, of right passwords and of wrong ones.
 	maxPasswords = 4096
 	// hashWait is how long a password waits for its turn to be hashed.
 	hashWait = 20 * time.Second
@@ -32,23 +32,27 @@ type Hash struct {
 
 type digest = [sha256.Size]byte
 
-// Passwords checks passwords, and hashes as seldom as it can: one at a time,
-// no guess twice, and never again for a hash whose password it has seen.
+// Passwords checks passwords against hashes. Hashing is slow by design, so a client
+// could use it to exhaust the CPU. Passwords therefore hashes one at a time, and
+// remembers the results.
 type Passwords struct {
-	turn  chan struct{}
+	// turn is held while a password is being hashed.
+	turn chan struct{}
+	// right maps each hash to the digest of the password that matched it.
 	right *lru.Cache[string, digest]
+	// wrong holds the digests of the guesses that did not match.
 	wrong *lru.Cache[digest, struct{}]
 }
 
 // NewPasswords returns a Passwords that has seen none.
 func NewPasswords() *Passwords {
 	p := &Passwords{turn: make(chan struct{}, 1)}
-	p.right, _ = lru.New[string, digest](maxPasswords) // fails only for a size below one
+	p.right, _ = lru.New[string, digest](maxPasswords) // It fails only for a size below one.
 	p.wrong, _ = lru.New[digest, struct{}](maxPasswords)
 	return p
 }
 
-// Check tests a password. The zero Hash, an unknown user's, matches none.
+// Check tests a password. Pass the zero Hash for an unknown user: it matches none.
 func (p *Passwords) Check(ctx context.Context, hash Hash, password string) error {
 	guess := sha256.Sum256([]byte(hash.Text + "\x00" + password))
 	right, known := p.recall(hash, guess)
@@ -70,6 +74,7 @@ func (p *Passwords) Check(ctx context.Context, hash Hash, password string) error
 	return errWrongPassword
 }
 
+// recall reports whether a guess is right, if that is known without hashing it.
 func (p *Passwords) recall(hash Hash, guess digest) (right, known bool) {
 	if seen, found := p.right.Get(hash.Text); found {
 		return subtle.ConstantTimeCompare(seen[:], guess[:]) == 1, true
@@ -78,7 +83,7 @@ func (p *Passwords) recall(hash Hash, guess digest) (right, known bool) {
 }
 
 func (p *Passwords) compare(hash Hash, password string, guess digest) bool {
-	if right, known := p.recall(hash, guess); known { // learnt while this one waited
+	if right, known := p.recall(hash, guess); known { // Another request found out while this one waited.
 		return right
 	}
 	if right, err := hash.Compare([]byte(hash.Text), []byte(password)); err != nil || !right {

@@ -1,6 +1,6 @@
-// Package tunnel is the proxy's front door: it checks who a client is, ends the
-// TLS inside its CONNECT, and serves the requests that it finds there. No byte
-// is ever relayed unread.
+// Package tunnel serves the inside of a CONNECT. It terminates the client's TLS with
+// a certificate made for the destination, and reads the HTTP requests that follow,
+// so that no byte is relayed unread. It also checks the passwords of proxy users.
 package tunnel
 
 import (
@@ -22,8 +22,8 @@ const (
 	headerTimeout = 30 * time.Second
 	// idleTimeout closes a tunnel that has no request.
 	idleTimeout = 5 * time.Minute
-	// maxHeaderBytes bounds a request's line and headers. net/http allows 4 KiB
-	// more over HTTP/1, and over HTTP/2 the 32 bytes that each of ten fields counts for.
+	// maxHeaderBytes bounds a request's line and headers. net/http adds an allowance
+	// to it: 4 KiB over HTTP/1, and 320 bytes over HTTP/2.
 	maxHeaderBytes = 64 << 10
 	// closeGrace is how long requests may run on once the proxy has left the config.
 	closeGrace = 30 * time.Second
@@ -40,24 +40,28 @@ type Session interface {
 type Server struct {
 	inner http.Server
 	tls   *tls.Config
-	mark  string
+	// errorHeader is the header line for requests that cannot be parsed.
+	errorHeader string
 }
 
 type connKey struct{}
 
 // NewServer returns a server that reports failed handshakes to errorLog. It adds
-// the header line mark to its answers to the HTTP/1 requests that it cannot parse.
-func NewServer(errorLog *log.Logger, mark string) *Server {
-	s := &Server{mark: mark, tls: &tls.Config{
+// the line errorHeader to its answer to an HTTP/1 request that it cannot parse.
+func NewServer(errorLog *log.Logger, errorHeader string) *Server {
+	s := &Server{errorHeader: errorHeader, tls: &tls.Config{
 		NextProtos:         []string{"h2", "http/1.1", "http/1.0"},
-		GetConfigForClient: checkServerName, // unlike GetCertificate, it runs for a resumed session too
+		GetConfigForClient: checkServerName, // Unlike GetCertificate, this runs for a resumed session too.
 		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 			return hello.Conn.(*conn).session.Certificate()
 		},
 	}}
 	s.inner = http.Server{
-		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
-		ErrorLog: errorLog, DisableGeneralOptionsHandler: true,
+		ReadHeaderTimeout:            headerTimeout,
+		IdleTimeout:                  idleTimeout,
+		MaxHeaderBytes:               maxHeaderBytes,
+		ErrorLog:                     errorLog,
+		DisableGeneralOptionsHandler: true,
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
 			return context.WithValue(ctx, connKey{}, underlying(c))
 		},
@@ -96,24 +100,27 @@ func checkServerName(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 }
 
 // Open accepts an HTTP/1 CONNECT to host, and returns when the tunnel has
-// closed. After an error the request is still to be answered.
+// closed. If it returns an error, the caller must still answer the request.
 func (s *Server) Open(w http.ResponseWriter, host string, session Session) error {
 	raw, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return err
 	}
-	early, _ := buffered.Peek(buffered.Reader.Buffered()) // a client need not wait for our answer
-	c := &conn{Conn: raw, early: bytes.Clone(early), host: host, session: session, closed: make(chan struct{})}
+	early, _ := buffered.Peek(buffered.Reader.Buffered()) // A client need not wait for our answer.
+	c := &conn{Conn: raw, unread: bytes.Clone(early), host: host, session: session, closed: make(chan struct{})}
 	defer c.Close()
-	inner, err := s.greet(c)
+	inner, err := s.accept(c)
 	if err != nil {
-		if !errors.Is(err, io.EOF) { // browsers open tunnels that they never use
+		if !errors.Is(err, io.EOF) { // Browsers open tunnels that they never use.
 			s.inner.ErrorLog.Printf("no TLS handshake from %s in its tunnel to %s: %v", raw.RemoteAddr(), host, err)
 		}
 		return nil
 	}
 	l := &listener{next: inner, addr: raw.LocalAddr()}
-	if _ = s.inner.Serve(l); l.next == nil { // it returns as soon as it has taken the connection, or if it is closed
+	// Serve returns as soon as it has taken the listener's one connection. If the
+	// server has been closed, it returns without taking it.
+	_ = s.inner.Serve(l)
+	if l.next == nil {
 		<-c.closed
 	}
 	return nil
@@ -122,29 +129,30 @@ func (s *Server) Open(w http.ResponseWriter, host string, session Session) error
 // handshakeRecord is the first byte of a TLS connection (RFC 8446 §5.1).
 const handshakeRecord = 22
 
-// greet accepts the CONNECT and ends the client's TLS. Some clients, such as
-// Node's fetch, send plain HTTP through a tunnel too.
-func (s *Server) greet(c *conn) (net.Conn, error) {
+// accept answers the CONNECT and completes the client's TLS handshake, if it starts
+// one. Some clients, such as Node's fetch, also send plain HTTP through a tunnel.
+func (s *Server) accept(c *conn) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), headerTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { c.Close() })()
 
-	// net/http would add framing for a body.
+	// The answer is written by hand, because net/http would add the framing of a body.
 	if _, err := io.WriteString(c, "HTTP/1.1 200 Connection Established\r\n\r\n"); err != nil {
 		return nil, err
 	}
 	first, err := c.peek()
 	if err != nil || first != handshakeRecord {
-		return http1Conn{c, c, s.mark}, err
+		return http1Conn{c, c, s.errorHeader}, err
 	}
 	secure := tls.Server(c, s.tls)
 	if err := secure.Handshake(); err != nil {
 		return nil, err
 	}
-	if c.state = new(secure.ConnectionState()); c.state.NegotiatedProtocol == "h2" {
+	c.state = new(secure.ConnectionState())
+	if c.state.NegotiatedProtocol == "h2" {
 		return secure, nil
 	}
-	return http1Conn{secure, c, s.mark}, nil
+	return http1Conn{secure, c, s.errorHeader}, nil
 }
 
 // Close closes each tunnel once its requests have finished. It does not wait.
@@ -153,7 +161,7 @@ func (s *Server) Close() error {
 		ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
 		defer cancel()
 		if errors.Is(s.inner.Shutdown(ctx), context.DeadlineExceeded) {
-			_ = s.inner.Close() // its only errors are listeners'
+			_ = s.inner.Close() // Only a listener could make it fail.
 		}
 	}()
 	return nil

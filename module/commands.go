@@ -8,12 +8,24 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/spf13/cobra"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
 	"github.com/odexa-gateway/caddy-odexa/internal/cli"
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 )
 
 func init() {
-	registerCommand(func() *cobra.Command { return cli.OAR(loadDetectorModules, loadRegistry) })
+	caddyhost.RegisterCommand(func() *cobra.Command { return cli.Odexa(loadRegistry, defaultLedger) })
+	caddyhost.RegisterCommand(func() *cobra.Command { return cli.OAR(loadDetectorModules, loadRegistry) })
+}
+
+// loadRegistry gives commands the crawlers that a config file knows.
+func loadRegistry(configFile string) (*registry.Registry, error) {
+	var app App
+	if err := caddyhost.ReadApp(configFile, "odexa", &app); err != nil {
+		return nil, err
+	}
+	return newRegistry(app.Agents)
 }
 
 // loadDetectorModules gives commands the detectors that a config can have. They

@@ -1,4 +1,4 @@
-package module
+package caddyhost
 
 import (
 	"fmt"
@@ -17,7 +17,7 @@ func TestResolveReadsAFileAsEditorsSaveIt(t *testing.T) {
 		if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := resolve("Bearer {file." + path + "}"); fmt.Sprint(got, " ", err) != want {
+		if got, err := Resolve("Bearer {file." + path + "}"); fmt.Sprint(got, " ", err) != want {
 			t.Errorf("%q: got %q, %v", file, got, err)
 		}
 	}
