@@ -49,7 +49,8 @@ func startSite(t *testing.T) *site {
 	s.url = testkit.TLSUpstream(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case odexa.PolicyPath:
-			if s.own.Add(1); s.withdrawn.Load() {
+			s.own.Add(1)
+			if s.withdrawn.Load() {
 				http.NotFound(w, r)
 				return
 			}
@@ -144,7 +145,8 @@ func TestConcurrentFirstRequestsShareTheirLookups(t *testing.T) {
 			}
 		})
 	}
-	if all.Wait(); s.own.Load() != 2 {
+	all.Wait()
+	if s.own.Load() != 2 {
 		t.Errorf("%d requests for the policy and robots.txt", s.own.Load())
 	}
 }

@@ -172,7 +172,8 @@ func TestCacheThatHonoursVary(t *testing.T) {
 		s.wantHits(true, "/a.txt")
 		for agent, status := range map[string]int{testkit.GPTBot: 403, testkit.Googlebot: 200} {
 			before := s.read("/a.txt")
-			if s.want(status, cleanText, agent, "/a.txt"); s.read("/a.txt") != before {
+			s.want(status, cleanText, agent, "/a.txt")
+			if s.read("/a.txt") != before {
 				s.t.Errorf("an agent's %d cost browsers their copy", status)
 			}
 		}

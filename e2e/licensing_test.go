@@ -98,7 +98,8 @@ func TestGrants(t *testing.T) {
 		}
 	}
 	var entry struct{ Odexa struct{ Licensee string } }
-	if g.AccessLog("/licensed/b", &entry); entry.Odexa.Licensee != "acme" || strings.Contains(g.Log(), strings.Split(good, ".")[2]) {
+	g.AccessLog("/licensed/b", &entry)
+	if entry.Odexa.Licensee != "acme" || strings.Contains(g.Log(), strings.Split(good, ".")[2]) {
 		t.Errorf("the log names %q, or holds the token", entry.Odexa.Licensee)
 	}
 

@@ -55,6 +55,5 @@ func TestRevisionsContinueWhileTheStorageCannotBeWritten(t *testing.T) {
 	remove("data/caddy/locks")
 	restart("/b", 5)
 	remove("config/caddy/odexa/revisions")
-	clear(past)
 	restart("/e", 6)
 }

@@ -42,7 +42,8 @@ func (o *fakeOrigin) RoundTrip(r *http.Request) (*http.Response, error) {
 	w.Header().Set("Content-Type", "Application/JSON; charset=utf-8")
 	policy.Origin = cmp.Or(policy.Origin, "https://"+r.Host)
 	etag := `"` + policy.Parse().Digest() + `"`
-	switch w.Header().Set("Etag", etag); {
+	w.Header().Set("Etag", etag)
+	switch {
 	case override != nil:
 		override(w, r)
 	case r.Header.Get("If-None-Match") == etag:
@@ -164,7 +165,8 @@ func TestRollback(t *testing.T) {
 		s.policy.Revision = 5
 		s.at(0, "revision 5", 1)
 		s.policy.Revision = 4
-		if s.at(300, "went back from 5 to 4", 2); !errors.Is(s.err, odexa.ErrInvalidPolicy) {
+		s.at(300, "went back from 5 to 4", 2)
+		if !errors.Is(s.err, odexa.ErrInvalidPolicy) {
 			s.Errorf("%v is not invalid_policy", s.err)
 		}
 		s.policy.Revision, s.policy.Rules = 5, s.policy.Rules[:1]
@@ -315,7 +317,8 @@ func TestRecordOutlivesTheCache(t *testing.T) {
 		s.policy.Revision = 1
 		s.at(1, "went back", 2)
 		s.override = answer(404, "", "")
-		if s.at(3594, "is on record", 3); errors.Is(s.err, policycache.ErrAbsent) {
+		s.at(3594, "is on record", 3)
+		if errors.Is(s.err, policycache.ErrAbsent) {
 			s.Error("a withdrawn policy was taken for none")
 		}
 		s.at(3600, "publishes no policy", 4)

@@ -182,6 +182,7 @@ func (f *Files) Revision(ctx context.Context, origin, path string) (*odexa.Polic
 func (f *Files) Poll(ctx context.Context) (changed bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	alreadyPublished := f.unreported != nil
 	errs := []error{f.unreported}
 	f.unreported = nil
 	for _, file := range f.files {
@@ -193,7 +194,7 @@ func (f *Files) Poll(ctx context.Context) (changed bool, err error) {
 		}
 	}
 	changed, err = f.publishAll(ctx)
-	return changed, errors.Join(append(errs, err)...)
+	return changed || alreadyPublished, errors.Join(append(errs, err)...)
 }
 
 // publishAll brings every file's revision up to date. A failure is returned when

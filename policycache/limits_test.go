@@ -43,7 +43,8 @@ func TestFetchesAreBoundedInNumberAndTime(t *testing.T) {
 		if _, err := source.Policy(t.Context(), policies.Origin); !errors.Is(err, errBusy) || time.Since(start) != 0 {
 			t.Errorf("one more origin: %v after %v", err, time.Since(start))
 		}
-		if flights.Wait(); late.Load() != maxFlights || time.Since(start) != fetchTimeout {
+		flights.Wait()
+		if late.Load() != maxFlights || time.Since(start) != fetchTimeout {
 			t.Errorf("%d fetches timed out, after %v", late.Load(), time.Since(start))
 		}
 		if _, err := source.Policy(t.Context(), policies.Origin); !errors.Is(err, context.DeadlineExceeded) {

@@ -34,7 +34,8 @@ var typicalPolicy = policies.Site(policies.Origin).With(policies.Rule{
 }).JSON()
 
 func (w *typicalWeb) RoundTrip(r *http.Request) (*http.Response, error) {
-	if w.fetches.Add(1); w.before != nil {
+	w.fetches.Add(1)
+	if w.before != nil {
 		w.before(r.URL.Host)
 	}
 	return &http.Response{
@@ -69,11 +70,13 @@ func TestShelvedPoliciesKeepTheirFreshness(t *testing.T) {
 		for n := range origins {
 			fetchNumbered(t, source, "a", n)
 		}
-		if fetchNumbered(t, source, "a", 0); web.fetches.Load() != int64(origins) || len(source.Statuses()) >= origins {
+		fetchNumbered(t, source, "a", 0)
+		if web.fetches.Load() != int64(origins) || len(source.Statuses()) >= origins {
 			t.Errorf("%d fetches for %d origins, of which %d are compiled", web.fetches.Load(), origins, len(source.Statuses()))
 		}
 		time.Sleep(policycache.MaxAge)
-		if fetchNumbered(t, source, "a", 1); web.fetches.Load() != int64(origins)+1 {
+		fetchNumbered(t, source, "a", 1)
+		if web.fetches.Load() != int64(origins)+1 {
 			t.Error("a stale policy came off the shelf without a fetch")
 		}
 	})

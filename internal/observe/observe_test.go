@@ -73,7 +73,8 @@ func TestConcurrentCountsAddUp(t *testing.T) {
 	for _, userAgent := range []string{"Firefox", "Googlebot", "bingbot", "GPTBot"} {
 		running.Go(func() {
 			for i := range 2000 {
-				if g.Verdict(judged(userAgent, fmt.Sprint("/", i))); i%500 == 0 {
+				g.Verdict(judged(userAgent, fmt.Sprint("/", i)))
+				if i%500 == 0 {
 					g.Status(time.Now())
 				}
 			}

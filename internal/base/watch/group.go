@@ -74,6 +74,8 @@ func (g *Group) pollAll(ctx context.Context) {
 	for _, m := range g.members {
 		changed, err := m.poll(ctx)
 		switch {
+		case err != nil && ctx.Err() == nil && changed:
+			g.Logger.Error("updated the "+m.what+", but with an error", zap.Error(err))
 		case err != nil && ctx.Err() == nil:
 			g.Logger.Error("could not update the "+m.what+"; the last good one stays in force", zap.Error(err))
 		case changed:

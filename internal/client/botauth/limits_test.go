@@ -76,7 +76,8 @@ func TestTheOldestDirectoryIsEvicted(t *testing.T) {
 			origin  string
 			fetches int
 		}{{known, 1}, {numbered(1), 1}, {numbered(0), 2}} {
-			if expect(t, try(t, v, 1, c.origin), Verified, ""); w.fetches[c.origin] != c.fetches {
+			expect(t, try(t, v, 1, c.origin), Verified, "")
+			if w.fetches[c.origin] != c.fetches {
 				t.Errorf("%s was fetched %d times, want %d", c.origin, w.fetches[c.origin], c.fetches)
 			}
 		}
@@ -95,7 +96,8 @@ func TestFailedDirectoriesEvictOnlyEachOther(t *testing.T) {
 		if failed := v.directories.strangers; failed.Contains(numbered(0)) || !failed.Contains(numbered(1)) {
 			t.Errorf("%d failures are held, from %s", failed.Len(), failed.Keys()[0])
 		}
-		if expect(t, try(t, v, 1, bot), Verified, ""); w.fetches[bot] != 1 {
+		expect(t, try(t, v, 1, bot), Verified, "")
+		if w.fetches[bot] != 1 {
 			t.Errorf("a good directory was fetched %d times", w.fetches[bot])
 		}
 	})
@@ -115,7 +117,8 @@ func TestRefreshesAreRateLimited(t *testing.T) {
 		last := numbered(fetchBurst)
 		for i, wait := range []time.Duration{0, time.Second/fetchesPerSecond - time.Millisecond, time.Millisecond} {
 			time.Sleep(wait)
-			if expect(t, try(t, v, 1, last), Verified, ""); w.fetches[last] != 1+i/2 {
+			expect(t, try(t, v, 1, last), Verified, "")
+			if w.fetches[last] != 1+i/2 {
 				t.Errorf("step %d: %d fetches", i, w.fetches[last])
 			}
 		}
@@ -131,7 +134,8 @@ func TestRefreshesAtOnceAreBounded(t *testing.T) {
 			v.directories.answered.Add(origin, new(directory))
 			all.Go(func() { expect(t, try(t, v, 1, origin), Unverified, "") })
 		}
-		if all.Wait(); len(w.fetches) != maxConcurrentFetches {
+		all.Wait()
+		if len(w.fetches) != maxConcurrentFetches {
 			t.Errorf("%d directories were fetched", len(w.fetches))
 		}
 		time.Sleep(fetchTimeout)

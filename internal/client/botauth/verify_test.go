@@ -111,7 +111,8 @@ func TestSignedRequestsVerifyOnce(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	got = v.Verify(t.Context(), r)
-	if expect(t, got, Invalid, "used before"); got.Bound() || got.Covers("odexa-use") {
+	expect(t, got, Invalid, "used before")
+	if got.Bound() || got.Covers("odexa-use") {
 		t.Errorf("replay: %+v", got)
 	}
 }
@@ -121,7 +122,8 @@ func TestOnlyAReservedSignerIsVerifiedInACrowd(t *testing.T) {
 	w.crowded = true
 	expect(t, try(t, v, 1, bot), Unverified, "no room")
 	v.Reserve(bot)
-	if expect(t, try(t, v, 1, bot), Verified, ""); w.fetches[bot] != 1 {
+	expect(t, try(t, v, 1, bot), Verified, "")
+	if w.fetches[bot] != 1 {
 		t.Errorf("%d fetches: reserving lost the keys", w.fetches[bot])
 	}
 	expect(t, try(t, v, 1, "https://stranger.example"), Unverified, "no room")

@@ -110,7 +110,8 @@ func TestCallsAreSharedAndBounded(t *testing.T) {
 			if s.calls.Load() != calls {
 				t.Errorf("%d calls, want %d", s.calls.Load(), calls)
 			}
-			if clients.Wait(); time.Since(now) != callTimeout {
+			clients.Wait()
+			if time.Since(now) != callTimeout {
 				t.Errorf("waited %s", time.Since(now))
 			}
 		})

@@ -38,7 +38,8 @@ func TestALookupGivesUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dns, start := new(fakeDNS), time.Now()
 		dns.down.Store(true)
-		if expect(t, withDNS(t, dns), named, "192.0.2.1", Unknown); time.Since(start) != lookupTimeout {
+		expect(t, withDNS(t, dns), named, "192.0.2.1", Unknown)
+		if time.Since(start) != lookupTimeout {
 			t.Errorf("waited %v", time.Since(start))
 		}
 	})
@@ -57,7 +58,8 @@ func TestImpostorsEvictOnlyEachOther(t *testing.T) {
 		expect(t, p, named, "192.0.2.1", Yes)
 		expect(t, p, named, impostor(1), No)
 		held := dns.queries.Load()
-		if expect(t, p, named, impostor(0), No); held != 0 || dns.queries.Load() != 1 {
+		expect(t, p, named, impostor(0), No)
+		if held != 0 || dns.queries.Load() != 1 {
 			t.Errorf("%d queries for addresses that are held, and %d in all", held, dns.queries.Load())
 		}
 	})
@@ -112,7 +114,8 @@ type movedList struct {
 }
 
 func (m *movedList) RoundTrip(r *http.Request) (*http.Response, error) {
-	if m.redirects--; m.redirects >= 0 {
+	m.redirects--
+	if m.redirects >= 0 {
 		return &http.Response{StatusCode: http.StatusFound, Header: http.Header{"Location": {"/moved"}}, Body: http.NoBody}, nil
 	}
 	select {
@@ -137,7 +140,8 @@ func TestListFetchLimits(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if p.Run(ctx); !strings.Contains(fmt.Sprint(first), want) {
+			p.Run(ctx)
+			if !strings.Contains(fmt.Sprint(first), want) {
 				t.Errorf("%+v: got %v, want %s", site, first, want)
 			}
 		})
@@ -158,7 +162,8 @@ func TestAgeOfADNSResult(t *testing.T) {
 			for i, wait := range []time.Duration{0, c.age - time.Nanosecond, time.Nanosecond} {
 				time.Sleep(wait)
 				expect(t, p, named, c.addr, c.want)
-				if synctest.Wait(); dns.queries.Load() != int64(1+i/2) {
+				synctest.Wait()
+				if dns.queries.Load() != int64(1+i/2) {
 					t.Errorf("%+v, step %d: %d queries", c, i, dns.queries.Load())
 				}
 			}

@@ -23,7 +23,8 @@ func TestPrivate(t *testing.T) {
 			h.Set(name, "600")
 		}
 		for range 2 {
-			if Private(h); !reflect.DeepEqual(h, http.Header{"Cache-Control": {tc.want}, "Etag": {"kept"}}) {
+			Private(h)
+			if !reflect.DeepEqual(h, http.Header{"Cache-Control": {tc.want}, "Etag": {"kept"}}) {
 				t.Errorf("%q: got %v, want %s", tc.lines, h, tc.want)
 			}
 		}
@@ -32,7 +33,8 @@ func TestPrivate(t *testing.T) {
 
 func TestRevalidate(t *testing.T) {
 	h := http.Header{"Cache-Control": {"max-age=600", "stale-if-error=600"}, "Expires": {"later"}, "Surrogate-Control": {"max-age=600"}}
-	if Revalidate(h); !reflect.DeepEqual(h, http.Header{"Cache-Control": {"no-cache, max-age=0"}}) {
+	Revalidate(h)
+	if !reflect.DeepEqual(h, http.Header{"Cache-Control": {"no-cache, max-age=0"}}) {
 		t.Errorf("got %v", h)
 	}
 }
@@ -52,7 +54,8 @@ func TestVary(t *testing.T) {
 	} {
 		h := http.Header{"Vary": tc.lines}
 		for range 2 {
-			if Vary(h, "A, B"); !reflect.DeepEqual(h["Vary"], []string{tc.want}) {
+			Vary(h, "A, B")
+			if !reflect.DeepEqual(h["Vary"], []string{tc.want}) {
 				t.Errorf("%q: got %q, want %s", tc.lines, h["Vary"], tc.want)
 			}
 		}

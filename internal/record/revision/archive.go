@@ -116,6 +116,9 @@ func (a Archive) share(ctx context.Context, r Request) (plan, error) {
 	defer a.Storage.Unlock(context.WithoutCancel(ctx), lock) //nolint:errcheck // A lock that is not released goes stale.
 	// Another gateway may have published while this one waited for the lock.
 	p, err = a.plan(ctx, r)
+	if err == nil && p.local != nil {
+		err = p.shared.catchUp(ctx, p.local, p.next.Policy.Revision)
+	}
 	if err != nil {
 		return p, err
 	}

@@ -91,6 +91,8 @@ type history struct {
 	head head
 	// incomplete is set when the store may hold higher revisions than were found.
 	incomplete bool
+	// listed holds the numbers of the revisions, if the store can list them.
+	listed []int64
 
 	blobs Blobs
 	file  *odexa.Policy
@@ -137,6 +139,7 @@ func (h *history) list(ctx context.Context) bool {
 		// Caddy's temporary files have names of digits alone.
 		if err == nil && path.Ext(key) == ".json" && number <= maxRevision {
 			h.highest = max(h.highest, number)
+			h.listed = append(h.listed, number)
 		}
 	}
 	return err == nil || isAbsent(err)
@@ -165,6 +168,33 @@ func headOf(p Published) head {
 // isCurrent reports whether the store already has p as its current revision.
 func (h *history) isCurrent(p Published) bool { return h.head == headOf(p) && h.Policy != nil }
 
+// catchUp stores the revisions that were published while this store was failing,
+// so that other gateways can serve them too. Those are the ones that local has
+// above h.highest and below next.
+func (h *history) catchUp(ctx context.Context, local *history, next int64) error {
+	for _, number := range local.listed {
+		if number <= h.highest || number >= next {
+			continue
+		}
+		p, err := load(ctx, local.blobs, h.file.Origin, revisionName(h.file.ID, number))
+		if err != nil {
+			continue // A damaged copy must not hold up the current revision.
+		}
+		if _, err := h.storeIfAbsent(ctx, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *history) storeIfAbsent(ctx context.Context, p *odexa.Policy) (existed bool, err error) {
+	_, err = h.blobs.Load(ctx, h.key(p.Revision))
+	if !isAbsent(err) {
+		return err == nil, err
+	}
+	return false, h.blobs.Store(ctx, h.key(p.Revision), p.Bytes())
+}
+
 // save makes p the store's current revision. It overwrites only the head record.
 func (h *history) save(ctx context.Context, p Published) error {
 	if h.isCurrent(p) {
@@ -174,15 +204,12 @@ func (h *history) save(ctx context.Context, p Published) error {
 		return fmt.Errorf("%s has format version %d, and this gateway writes version %d", headKey(h.file), h.head.Version, formatVersion)
 	}
 	number := p.Policy.Revision
-	_, err := h.blobs.Load(ctx, h.key(number))
-	switch {
-	case isAbsent(err):
-		err = h.blobs.Store(ctx, h.key(number), p.Policy.Bytes())
-	case err == nil && number != h.highest:
-		err = fmt.Errorf("%s already exists", h.key(number))
-	}
+	existed, err := h.storeIfAbsent(ctx, p.Policy)
 	if err != nil {
 		return err
+	}
+	if existed && number != h.highest {
+		return fmt.Errorf("%s already exists", h.key(number))
 	}
 	h.highest = number
 	record, err := json.Marshal(headOf(p))

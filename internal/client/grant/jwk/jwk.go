@@ -105,6 +105,9 @@ func ParseSet(data []byte) (Set, error) {
 
 func unmarshal(data []byte, v any) error {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	if len(bytes.TrimSpace(data)) == 0 {
+		return errors.New("the file is empty")
+	}
 	err := json.Unmarshal(data, v)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("line %d: not well-formed JSON in UTF-8", 1+bytes.Count(data[:syntax.Offset], []byte("\n")))

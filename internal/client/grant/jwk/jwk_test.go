@@ -25,7 +25,7 @@ func TestKeyFiles(t *testing.T) {
 	}
 	for file, want := range map[string]string{
 		string(secret): "never private.jwk", `{"keys": [` + string(secret) + `]}`: "private member",
-		`{"keys": [{"kty": "oct", "k": "AA"}]}`: "key 1 is not", "{\n\"keys\": x": "line 2", "": "line 1",
+		`{"keys": [{"kty": "oct", "k": "AA"}]}`: "key 1 is not", "{\n\"keys\": x": "line 2", "": "is empty",
 		string(most): "<nil>", string(many): "65 keys, above the limit",
 	} {
 		if _, err := ParseSet([]byte(file)); !strings.Contains(fmt.Sprint(err), want) {
