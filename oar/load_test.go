@@ -227,6 +227,11 @@ func TestPublishedPackLoads(t *testing.T) {
 }
 
 // FuzzLoad checks that a document is refused with a reason, or else evaluates.
+func TestNoBreakSpaceIsNamed(t *testing.T) {
+	_, err := loadText("a.yaml", "oar:\u00a0'1.0'\nid: A\n")
+	mentions(t, err, "a.yaml:2", "no-break space")
+}
+
 func FuzzLoad(f *testing.F) {
 	f.Add([]byte(plainJSON), true)
 	f.Add([]byte(plainYAML), false)
@@ -247,7 +252,8 @@ func FuzzLoad(f *testing.F) {
 		}
 		for _, anchor := range []string{"before", "after", "native"} {
 			result := rig{Engine: engine, tb: t}.at(anchor, calling("x"))
-			if result.Apply("text"); (result.Rule == nil) != (result.Effect == EffectNone) {
+			result.Apply("text") // must not panic
+			if (result.Rule == nil) != (result.Effect == EffectNone) {
 				t.Fatalf("%+v", result)
 			}
 		}

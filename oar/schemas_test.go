@@ -61,14 +61,18 @@ func (m *mutator) mutate(x any) any {
 		key, choice := pick(m, m.keys), m.IntN(8)
 		if choice < 3 || len(v) == 0 {
 			v[key] = pick(m, m.byKey[key])
-		} else if key = pick(m, slices.Sorted(maps.Keys(v))); choice == 3 {
+			return v
+		}
+		key = pick(m, slices.Sorted(maps.Keys(v)))
+		if choice == 3 {
 			delete(v, key)
 		} else {
 			v[key] = m.mutate(v[key])
 		}
 		return v
 	case []any:
-		if v = slices.Clone(v); len(v) > 0 && m.IntN(4) > 0 {
+		v = slices.Clone(v)
+		if len(v) > 0 && m.IntN(4) > 0 {
 			i := m.IntN(len(v))
 			return pick(m, [][]any{append(slices.Clone(v), v[i]), slices.Delete(slices.Clone(v), i, i+1), append(v[:i:i], m.mutate(v[i]))})
 		}

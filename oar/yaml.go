@@ -40,7 +40,7 @@ func parseYAML(data []byte) ([]strictjson.Value, error) {
 			return roots, nil
 		}
 		if err != nil {
-			return nil, yamlSyntaxError(err)
+			return nil, yamlSyntaxError(err, data)
 		}
 		content := doc.Content[0]
 		if content.Tag == "!!null" && content.Value == "" {
@@ -58,7 +58,7 @@ func parseYAML(data []byte) ([]strictjson.Value, error) {
 var parserProblem = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
 
 // yamlSyntaxError recovers the line, which the library gives only as text.
-func yamlSyntaxError(err error) error {
+func yamlSyntaxError(err error, data []byte) error {
 	fault := &strictjson.Error{Msg: strings.TrimPrefix(err.Error(), "yaml: ")}
 	_, noLine := fmt.Sscanf(fault.Msg, "line %d:", &fault.Pos.Line)
 	if noLine == nil {
@@ -69,6 +69,9 @@ func yamlSyntaxError(err error) error {
 	}
 	if strings.HasSuffix(fault.Msg, "cannot start any token") {
 		fault.Msg += " (a tab as indentation, or an unquoted @, % or `)"
+	}
+	if bytes.ContainsRune(data, '\u00a0') {
+		fault.Msg += " (the file has a no-break space, U+00A0, which YAML does not take for a space)"
 	}
 	fault.Msg = "invalid YAML: " + fault.Msg
 	return fault
