@@ -10,6 +10,8 @@ const (
 	// MaxDepth is how many tables can be inside each other. The text of a deeper
 	// table counts as part of the cell that holds it.
 	MaxDepth = 64
+	// MaxTitleRows is how many padded rows can be above a row of headings.
+	MaxTitleRows = 16
 	// ToEndOfGroup is the Rows of a cell with rowspan="0".
 	ToEndOfGroup = math.MaxInt32
 )
@@ -58,6 +60,11 @@ func parseSpan(attribute []byte, limit int) (n int, valid bool) {
 // header cells directly below that. A nested table is read on its own, and those
 // of its columns that have no header cell take the type of the cell around them.
 type Grid struct {
+	// PaddedTitles is for CSV, in which a spreadsheet pads a title or the names of
+	// groups with empty cells. The rows down to the first that has no such padding can
+	// then name columns too, although they are also reported as data.
+	PaddedTitles bool
+
 	typeOf TypeFunc
 	visit  func(Value)
 	// tables holds the open tables, the innermost last.
@@ -79,6 +86,8 @@ type openTable struct {
 	// hasHeadings is set once a row of several cells has ended, and hasData once
 	// a later row has ended that was not a row of headings.
 	hasHeadings, hasData bool
+	// pastTitles is set once a row without padding has ended, or too many others.
+	pastTitles bool
 	// rowNumber counts the rows that have ended.
 	rowNumber int
 	// coveredUntil holds, for each column, the number of the first row that no
@@ -101,6 +110,7 @@ type openRow struct {
 	cells, nextColumn int
 	// hasDataCell is set once a cell was not a header cell.
 	hasDataCell bool
+	isPadded    bool
 	// headings holds what the cells would say of their columns if this turns out
 	// to be a row of headings.
 	headings []heading
@@ -143,7 +153,7 @@ func (g *Grid) StartTable(text []byte) {
 		g.tooDeep++
 		return
 	}
-	var inner openTable
+	inner := openTable{pastTitles: !g.PaddedTitles}
 	if outer := g.current(); outer != nil {
 		g.reportCell(outer, text)
 		g.releaseHeld(outer)
@@ -204,7 +214,12 @@ func (g *Grid) EndRow(text []byte) {
 	} else {
 		g.releaseHeld(t)
 		t.hasData = t.hasData || t.hasHeadings && t.row.cells > 0
+		if t.hasHeadings && !t.pastTitles {
+			t.row.headings = slices.DeleteFunc(t.row.headings, func(h heading) bool { return h.kind == "" })
+			t.nameColumns()
+		}
 	}
+	t.pastTitles = t.pastTitles || t.row.cells > 1 && !t.row.isPadded || t.rowNumber >= MaxTitleRows
 	t.hasHeadings = t.hasHeadings || t.row.cells > 1
 	t.rowNumber++
 	t.row = openRow{headings: t.row.headings[:0], held: t.row.held[:0]}
@@ -242,7 +257,10 @@ func (g *Grid) EndCell(text []byte) {
 	g.reportCell(t, text)
 	cell := &t.cell
 	cell.isOpen = false
-	if cell.first < MaxColumns && (!t.hasHeadings || !t.row.hasDataCell) {
+	if !t.pastTitles && cell.first > 0 && len(bytes.TrimSpace(text[cell.start:])) == 0 {
+		t.row.isPadded = true
+	}
+	if cell.first < MaxColumns && (!t.hasHeadings || !t.pastTitles || !t.row.hasDataCell) {
 		named := column{kind: g.typeOf.of(text[cell.start:]), hasHeader: cell.header}
 		t.row.headings = append(t.row.headings, heading{named, cell.first, cell.end})
 	}
@@ -314,13 +332,18 @@ func (t *openTable) isHeadingRow() bool {
 	return row.cells > 1 && slices.ContainsFunc(row.headings, func(h heading) bool { return h.kind != "" })
 }
 
-// applyHeadings names the columns. A heading that is not wanted leaves the one
-// above it in force, so that "Home" under "Phone" is still a phone.
+// applyHeadings takes a row of headings.
 func (t *openTable) applyHeadings() {
 	if t.hasData || !t.hasHeadings && !t.row.hasDataCell && t.row.cells > 1 {
 		t.columns = t.columns[:0]
 		t.hasData = false
 	}
+	t.nameColumns()
+}
+
+// nameColumns names the columns after the row's cells. A heading that is not wanted
+// leaves the one above it in force, so that "Home" under "Phone" is still a phone.
+func (t *openTable) nameColumns() {
 	for _, h := range t.row.headings {
 		if h.column == (column{}) {
 			continue

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/base/table"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view/formats"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
@@ -72,6 +73,13 @@ func TestTablesKeepTheirLabels(t *testing.T) {
 		{"excerpt in a feed", media.XML, `<r><d><![CDATA[<table><tr><th>a</th><th>k<tr><td>x<td>1]]></d><e>y</e></r>`, "1"},
 		{"quoted newline", media.CSV, "a,k\r\n\"x\r\ny,z\",1\r\nshort\r\n\r\n,2", "1 2"},
 		{"title row", media.CSV, "Export\na;k\nx;1\n", "1"},
+		{"padded title", media.CSV, "Export,,\n,,\na,b,k\nx,y,1\nk,y,2\nx,y,3", "1 2 3"},
+		{"names of groups", media.CSV, "Person,,Login\na,b,k\nx,y,1\n", "1"},
+		{"Excel's separator line", media.CSV, "sep=;\na;k\nx;1\n", "1"},
+		{"unnamed index column", media.CSV, ",k\nk,1\nx,2\n", "1 2"},
+		{"most title rows", media.CSV, strings.Repeat("T,\n", table.MaxTitleRows) + "a,k\nx,1", "1"},
+		{"too many title rows", media.CSV, strings.Repeat("T,\n", table.MaxTitleRows+1) + "a,k\nx,1", ""},
+		{"a value that looks like a heading", media.HTML, "<table><tr><th>a<th><tr><td>k<td>x<tr><td>y<td>z</table>", ""},
 		{"one column", media.TSV, "k\n1\n2\n", "1 2"},
 	} {
 		c := mustView(t, media.Type{Format: tt.format}, tt.body+strings.Repeat("\n", 32)).Content()

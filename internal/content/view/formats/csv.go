@@ -36,6 +36,7 @@ func (s *scanner) csv(delimiter byte) {
 	cellEnds := ascii.NewSet("\r\n" + string(delimiter))
 	s.hasColumns = true
 	if s.fields != nil {
+		s.fields.tables.PaddedTitles = true
 		s.fields.tables.StartTable(nil)
 	}
 	isFirstRow := true
