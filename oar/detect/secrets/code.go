@@ -45,6 +45,9 @@ func isCodeColon(text []byte, colon int) bool {
 		case kind == operandToken && previous == operandToken, kind == otherToken:
 			// Two words in a row are prose.
 			return false
+		case kind == operatorToken && string(token) == "=":
+			// This is a URL's query, or the right side of an assignment.
+			return false
 		case kind == questionToken && !inList:
 			if colons == 0 {
 				return isConditional(text, colon, tokens)
@@ -70,8 +73,7 @@ func isConditional(text []byte, colon int, tokens backwardLexer) bool {
 		return spacedColon
 	}
 	question := colon - tokens.consumed
-	quotedOperand := quote.At(text, colon-1) || quote.At(text, scan.Blank.Skip(text, colon+1, colon+maxPadding))
-	return spacedColon || quotedOperand || !scan.Blank.At(text, question+1)
+	return spacedColon || quote.At(text, colon-1) || !scan.Blank.At(text, question+1)
 }
 
 func isComparison(operator []byte) bool {
@@ -87,7 +89,7 @@ type tokenKind int
 const (
 	// otherToken ends an expression: an opening bracket, a semicolon, or the start of the text.
 	otherToken tokenKind = iota
-	// operandToken is a word, a string, or the first token of a call or an index.
+	// operandToken is a word, a string, or a pair of brackets with the name before it.
 	operandToken
 	operatorToken
 	questionToken
@@ -128,9 +130,8 @@ func (l *backwardLexer) next() (tokenKind, []byte) {
 		if start := openingQuote(l.text, last); start >= 0 {
 			return operandToken, l.take(start)
 		}
-	case b == ')' || b == ']':
+	case b == ')' || b == ']' || b == '}':
 		if start := openingBracket(l.text, last); start >= 0 {
-			// The name of a function or an array is part of the same operand.
 			start = identifierByte.SkipBack(l.text, start, 0)
 			return l.bracketed(start)
 		}
@@ -148,7 +149,7 @@ func (l *backwardLexer) next() (tokenKind, []byte) {
 	return otherToken, nil
 }
 
-// bracketed reads a call or an index. One that follows another, as in
+// bracketed reads a call, an index or an object. One that follows another, as in
 // (0,f)(x), counts as an operator, so that the two are not taken for prose.
 func (l *backwardLexer) bracketed(start int) (tokenKind, []byte) {
 	if before := scan.Byte(l.text, start-1); before == ')' || before == ']' {
@@ -178,9 +179,9 @@ func openingBracket(text []byte, closing int) int {
 	depth := 0
 	for i := closing; i >= 0; i-- {
 		switch b := text[i]; {
-		case b == ')' || b == ']':
+		case b == ')' || b == ']' || b == '}':
 			depth++
-		case b == '(' || b == '[':
+		case b == '(' || b == '[' || b == '{':
 			depth--
 		case quote[b]:
 			i = openingQuote(text, i)
