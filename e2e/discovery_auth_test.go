@@ -12,13 +12,13 @@ import (
 )
 
 const (
-	membersPage = "for members only"
+	membersText = "for members only"
 	// memberLogin is the header for the user "u" with the password "p".
 	memberLogin = "Authorization: Basic dTpw"
 )
 
 // membersSite is a gateway, not yet started, in front of an upstream that has a
-// policy and answers every other URL with membersPage.
+// policy and answers every other URL with membersText.
 type membersSite struct {
 	*testkit.Gateway
 	policy, pastRevision string
@@ -36,7 +36,7 @@ func newMembersSite(t *testing.T) *membersSite {
 		if r.RequestURI == "/odexa.json" || r.RequestURI == s.pastRevision {
 			fmt.Fprint(w, s.policy)
 		} else {
-			fmt.Fprint(w, membersPage)
+			fmt.Fprint(w, membersText)
 		}
 	})
 	login := testkit.Upstream(t, func(w http.ResponseWriter, r *http.Request) {
@@ -77,14 +77,14 @@ func (s *membersSite) wantOnlyThePolicyOpen(t *testing.T, c *testkit.Client) {
 		"/odexa.json#/../a", "/a/../odexa.json", "/odexa.jsonx", "/a?/odexa.json", "/odexa/revisions/", "/odexa/revisions/../../a",
 		"/odexa/revisions/0123456789abcdef/1.json", strings.Replace(s.pastRevision, "/1.json", "/7.json", 1), s.pastRevision + "/../../../../a",
 	} {
-		if got := c.Get(testkit.Browser, target); got.Status != 401 || strings.Contains(got.Body, membersPage) {
+		if got := c.Get(testkit.Browser, target); got.Status != 401 || strings.Contains(got.Body, membersText) {
 			t.Errorf("%s without a login: got %d %.40q", target, got.Status, got.Body)
 		}
 	}
 	if got := c.Do(c.Request(http.MethodPost, testkit.Browser, "/odexa.json")); got.Status != 401 {
 		t.Errorf("POST without a login: got %d", got.Status)
 	}
-	wantBody(t, "a member", c.Get(testkit.Browser, "/a", memberLogin), 200, membersPage)
+	wantBody(t, "a member", c.Get(testkit.Browser, "/a", memberLogin), 200, membersText)
 	wantVerdict(t, "a permitted agent", c.Get(testkit.Googlebot, "/a", memberLogin), 200, "permit")
 	wantVerdict(t, "a refused agent", c.Get(testkit.Googlebot, "/private/a", memberLogin), 403, "prohibit")
 }
