@@ -49,6 +49,7 @@ func TestFromRobotsToAnEnforcedPolicy(t *testing.T) {
 		wantPrinted(t, g.Run("odexa", "explain", "--policy", "odexa.json", "--agent", tc.agent, g.Origin+tc.target), true, "verdict +"+tc.outcome)
 		g.AccessLog(tc.target, new(struct{}))
 	}
+	wantPrinted(t, g.Run("odexa", "explain", "--policy", "odexa.json", "--agent", "Googlebot", "/private"), true, "verdict +permit")
 
 	replayed := testkit.Finish(t, g.Command("odexa", "replay", "--policy", "odexa.json"), g.Log())
 	wantPrinted(t, replayed, true, `6 requests`, `1 +GPTBot +403 prohibit +/ +/\?c`, `(?s)core rejects.*/a%2Fb`,
@@ -84,7 +85,7 @@ func TestCommandsTakeTheSitesOwnAgents(t *testing.T) {
 		{"odexa explain --policy odexa.json --agent GPTBot /", true, "permit: forwarded"},
 		{"odexa check odexa.json", true, `(?s)Googlebot +none +visitor.*GPTBot +search +permit.*HouseBot +training +prohibit`},
 		{"odexa replay --policy odexa.json log", true, "HouseBot +403 prohibit"},
-		{"odexa init --origin https://a.example --preset open --from-robots robots.txt", true, "closed to every crawler for model_training"},
+		{"odexa init --origin https://a.example --preset open --narrow --from-robots robots.txt", true, "closed to every crawler for model_training"},
 		{"odexa cdn-rule nginx", true, "(?i)HouseBot"},
 		{"oar apply --rules trainers.yaml --agent HouseBot log", false, "would answer 403"},
 		{"oar apply --rules trainers.yaml --agent Googlebot log", true, "client: visitor"},
@@ -109,7 +110,12 @@ func TestImportSaysHowToKeepAnOrdinarySiteInSearch(t *testing.T) {
 	} {
 		g.Write("robots.txt", file)
 		arguments := []string{"odexa", "init", "--origin", g.Origin, "--from-robots", "robots.txt"}
-		wantPrinted(t, g.Run(arguments...), true, listed, `drop out of search`, `fix: run this again with --approximate`)
+		refused := g.Run(arguments...)
+		wantPrinted(t, refused, false, listed, `--approximate`, `--narrow`)
+		if refused.Stdout != "" {
+			t.Errorf("%q: a failed import printed %s", file, refused.Stdout)
+		}
+		wantPrinted(t, g.Run(append(arguments, "--narrow")...), true, listed, `drop out of search`, `fix: run this again with --approximate`)
 		advised := g.Run(append(arguments, "--approximate")...)
 		if strings.Contains(advised.Stderr, "warning") {
 			t.Errorf("%q: %s", file, advised.Stderr)
@@ -156,19 +162,21 @@ func TestAuthorCommandsNameTheCause(t *testing.T) {
 	g.Write("page.txt", "<html>")
 	g.Write("other.log", `other.example:443 203.0.113.7 - - [01/Jan/2026:00:00:00 +0000] "GET /\x1b[2J HTTP/1.1" 200 1 "-" "GPTBot"`)
 	for arguments, want := range map[string]string{
-		"check broken.json":                                       `broken.json: line 2, column \d+`,
-		"check --json broken.json":                                `"line": 2`,
-		"check --unsupported-urls x odexa.json":                   "refuse or parent",
-		"renew broken.json":                                       "line 2",
-		"renew --days 36501 odexa.json":                           "from 1 to 36500",
-		"init --origin publisher.example":                         "https://",
-		"init --origin https://a.example --preset x":              "search-only",
-		"init --origin https://a.example --from-robots utf16.txt": "UTF-8",
-		"init --origin https://a.example --from-robots page.txt":  "page.txt:1",
-		"init --origin https://a.example --from-robots https://a": "download it first",
-		"replay --policy odexa.json page.txt":                     "page.txt, line 1",
-		"replay --policy odexa.json other.log":                    "--host",
-		"audit --max-requests 10001 " + g.Origin:                  "from 1 to 10000",
+		"check broken.json":                                                             `broken.json: line 2, column \d+`,
+		"check --json broken.json":                                                      `"line": 2`,
+		"check --unsupported-urls x odexa.json":                                         "refuse or parent",
+		"renew broken.json":                                                             "line 2",
+		"renew --days 36501 odexa.json":                                                 "from 1 to 36500",
+		"init --origin publisher.example":                                               "https://",
+		"init --origin https://a.example --preset x":                                    "search-only",
+		"init --origin https://a.example --from-robots utf16.txt":                       "UTF-8",
+		"init --origin https://a.example --from-robots page.txt":                        "page.txt:1",
+		"init --origin https://a.example --from-robots https://a":                       "download it first",
+		"init --origin https://a.example --narrow":                                      "--from-robots",
+		"init --origin https://a.example --from-robots page.txt --narrow --approximate": "approximate narrow",
+		"replay --policy odexa.json page.txt":                                           "page.txt, line 1",
+		"replay --policy odexa.json other.log":                                          "--host",
+		"audit --max-requests 10001 " + g.Origin:                                        "from 1 to 10000",
 	} {
 		wantPrinted(t, g.Run(strings.Fields("odexa "+arguments)...), false, want)
 	}
