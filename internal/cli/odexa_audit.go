@@ -14,8 +14,12 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
-// An audit's requests: enough by default for six pages, and never a crawl.
-const defaultAuditRequests, maxAuditRequests = 200, 10_000
+const (
+	// defaultAuditRequests is enough for about five restricted pages.
+	defaultAuditRequests = 200
+	// maxAuditRequests keeps an audit from becoming a crawl.
+	maxAuditRequests = 10_000
+)
 
 type auditFlags struct {
 	gateway  judgeFlags

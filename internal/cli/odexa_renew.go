@@ -40,7 +40,8 @@ func renewCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if policy, err = author.Renew(policy, days, at.now()); err == nil {
+			policy, err = author.Renew(policy, days, at.now())
+			if err == nil {
 				err = author.Replace(args[0], policy.Bytes())
 			}
 			if err != nil {

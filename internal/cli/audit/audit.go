@@ -1,5 +1,5 @@
 // Package audit asks an operator's own site for the pages that its policy
-// restricts, under other URLs, to find those through which they can be had.
+// restricts, under other URLs, to find the URLs that let an agent get them anyway.
 package audit
 
 import (
@@ -25,10 +25,11 @@ type Report struct {
 	CatchAll bool `json:"catch_all"`
 	// Pages lists the restricted pages that were tried, and Unserved those of
 	// them that the site has no content for under their own path.
-	Pages    []string  `json:"pages"`
-	Unserved []string  `json:"unserved"`
-	Aliases  []Finding `json:"aliases"`
-	Outlets  []Finding `json:"feeds_and_apis"`
+	Pages    []string `json:"pages"`
+	Unserved []string `json:"unserved"`
+	// Aliases are other spellings of those pages, and Outlets are feeds and APIs.
+	Aliases []Finding `json:"aliases"`
+	Outlets []Finding `json:"feeds_and_apis"`
 }
 
 // Finding is a URL that answers.
@@ -52,19 +53,21 @@ func (r *Report) Leaks() (n int) {
 	return n
 }
 
+// audit holds the state of one Audit call.
 type audit struct {
 	Report
-	backdrop
+	baseline
 	site      *Site
 	judge     *survey.Judge
 	originals []*original
 }
 
-// Audit tries other spellings of some pages and of those that the policy
-// restricts, and the usual feeds and APIs. With an error it returns what it had found.
+// Audit tries other spellings of the given pages and of those that the policy
+// restricts, and then the usual feeds and APIs. If it fails part of the way
+// through, it returns what it had found along with the error.
 func Audit(ctx context.Context, site *Site, judge *survey.Judge, pages []string) (Report, error) {
 	a := audit{site: site, judge: judge.WhileInForce(), Report: Report{Pages: []string{}, Unserved: []string{}, Aliases: []Finding{}, Outlets: []Finding{}}}
-	err := a.learnBackdrop(ctx)
+	err := a.learnBaseline(ctx)
 	if err == nil {
 		err = a.findOriginals(ctx, pages)
 	}
@@ -74,37 +77,48 @@ func Audit(ctx context.Context, site *Site, judge *survey.Judge, pages []string)
 	if err == nil {
 		err = a.trySpellings(ctx)
 	}
-	if a.Requests = site.sent; err != nil {
+	a.Requests = site.sent
+	if err != nil {
 		a.Incomplete = err.Error()
 	}
-	if errors.Is(err, errSpent) {
+	if errors.Is(err, errRequestLimit) {
 		err = nil
 	}
 	return a.Report, err
 }
 
-func (a *audit) learnBackdrop(ctx context.Context) (err error) {
-	if a.home, err = a.site.get(ctx, "/"); err != nil {
+// learnBaseline fetches the home page and a missing page twice each, to learn
+// what they look like and how much two copies of one page differ.
+func (a *audit) learnBaseline(ctx context.Context) error {
+	home, err := a.site.get(ctx, "/")
+	if err != nil {
 		return err
 	}
-	if a.home.status == http.StatusUnauthorized || a.home.status == http.StatusForbidden || a.home.status >= http.StatusInternalServerError {
-		return fmt.Errorf("the site answers %d for /, so nothing can be learnt here: audit the server behind it, with --policy", a.home.status)
+	if home.status == http.StatusUnauthorized || home.status == http.StatusForbidden || home.status >= http.StatusInternalServerError {
+		return fmt.Errorf("the site answers %d for /, so nothing can be learnt here: audit the server behind it, with --policy", home.status)
 	}
-	var answers [3]*page
-	for i, target := range []string{"/", "/" + rand.Text(), "/" + rand.Text()} {
-		if answers[i], err = a.site.get(ctx, target); err != nil {
-			return err
-		}
+	homeAgain, err := a.site.get(ctx, "/")
+	if err != nil {
+		return err
 	}
-	a.missing, a.CatchAll = answers[1], answers[1].ok()
-	if a.noise = len(answers[0].beyond(a.home)); a.CatchAll {
-		a.noise = max(a.noise, len(answers[2].beyond(a.missing)))
+	missing, err := a.site.get(ctx, "/"+rand.Text())
+	if err != nil {
+		return err
+	}
+	missingAgain, err := a.site.get(ctx, "/"+rand.Text())
+	if err != nil {
+		return err
+	}
+	a.baseline = baseline{home: home, missing: missing, noise: len(homeAgain.beyond(home))}
+	a.CatchAll = missing.ok()
+	if a.CatchAll {
+		a.noise = max(a.noise, len(missingAgain.beyond(missing)))
 	}
 	return nil
 }
 
-// restrictedSelectors lists the selectors of the rules that prohibit or ask for
-// an agreement, but for the whole site's, which no other spelling leaves.
+// restrictedSelectors lists the selectors of the rules that prohibit or ask for an
+// agreement. It leaves out those for "/", since no other spelling escapes them.
 func restrictedSelectors(p *odexa.Policy) (selectors []odexa.Selector) {
 	for _, resource := range p.Resources {
 		if slices.ContainsFunc(p.Rules, func(r odexa.Rule) bool {
@@ -135,16 +149,17 @@ func (a *audit) findOriginals(ctx context.Context, pages []string) error {
 			}
 		}
 		if errors.Is(err, errEnoughOriginals) {
-			a.Incomplete = errSpent.Error()
+			a.Incomplete = errRequestLimit.Error()
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// errEnoughOriginals keeps the rest of the requests for the aliases of the pages that are known.
+// errEnoughOriginals ends the search for restricted pages, so that requests are left for their aliases.
 var errEnoughOriginals = errors.New("a quarter of the requests has gone on restricted pages")
 
 // addOriginal fetches a restricted page, once, and returns its body.
@@ -161,11 +176,13 @@ func (a *audit) addOriginal(ctx context.Context, path string) (string, error) {
 	}
 	o := &original{path: path}
 	if a.isReal(p) {
-		o.page, o.own = p, p.beyond(a.home, a.missing)
+		o.page = p
+		o.own = p.beyond(a.home, a.missing)
 	} else {
 		a.Unserved = append(a.Unserved, path)
 	}
-	a.Pages, a.originals = append(a.Pages, path), append(a.originals, o)
+	a.Pages = append(a.Pages, path)
+	a.originals = append(a.originals, o)
 	return p.body, nil
 }
 
@@ -185,9 +202,10 @@ func linkBelow(directory string, documents ...string) string {
 
 var relativeLink = regexp.MustCompile(`<a [^>]*href="(?:\./)?([\w%][\w%./~-]*)"`)
 
-// numbered finds the links by which WordPress gives a page's number.
-var numbered = regexp.MustCompile(`/\?(?:p|page_id)=\d+|/wp-json/wp/v2/\w+/\d+`)
+// pageNumberLink matches the links in which WordPress gives a page's number.
+var pageNumberLink = regexp.MustCompile(`/\?(?:p|page_id)=\d+|/wp-json/wp/v2/\w+/\d+`)
 
+// tryOutlets fetches each usual feed and API, and looks for the restricted pages in it.
 func (a *audit) tryOutlets(ctx context.Context) error {
 	for _, outlet := range outlets {
 		p, err := a.site.get(ctx, outlet.target)
@@ -201,9 +219,10 @@ func (a *audit) tryOutlets(ctx context.Context) error {
 		text := strings.ReplaceAll(p.body, `\/`, "/") // as PHP writes JSON
 		// A feed's entry has the page's URL. In HTML that may be just a link in a menu.
 		isHTML := strings.HasPrefix(http.DetectContentType([]byte(text)), "text/html")
-		for _, o := range slices.Backward(a.originals) { // a page comes after its directory
+		for _, o := range slices.Backward(a.originals) { // backwards, to prefer a page to its directory
 			if len(finding.OpenTo) == 0 && (o.isIn(p) || !isHTML && strings.Contains(text, o.path)) {
-				finding.Page, finding.OpenTo = o.path, a.openTo(o.path, outlet.target)
+				finding.Page = o.path
+				finding.OpenTo = a.openTo(o.path, outlet.target)
 			}
 		}
 		a.Outlets = append(a.Outlets, finding)
@@ -213,10 +232,12 @@ func (a *audit) tryOutlets(ctx context.Context) error {
 
 // trySpellings takes the pages in turn, so that each gets its likeliest spellings before the requests run out.
 func (a *audit) trySpellings(ctx context.Context) error {
-	lists, longest := make([][]string, len(a.originals)), 0
+	lists := make([][]string, len(a.originals))
+	longest := 0
 	for i, o := range a.originals {
-		if lists[i] = spellings(o.path); o.page != nil {
-			lists[i] = append(numbered.FindAllString(o.page.body, 2), lists[i]...)
+		lists[i] = spellings(o.path)
+		if o.page != nil {
+			lists[i] = append(pageNumberLink.FindAllString(o.page.body, 2), lists[i]...)
 		}
 		longest = max(longest, len(lists[i]))
 	}
@@ -244,7 +265,7 @@ func (a *audit) trySpellings(ctx context.Context) error {
 func (a *audit) openTo(page, target string) []string {
 	var open odexa.Purposes
 	for action, purpose := range (odexa.Operation{Actions: odexa.AllActions, Purposes: odexa.AllPurposes}).Tuples() {
-		client := survey.Declaring(odexa.Operation{Actions: odexa.Retrieve | action, Purposes: purpose, Supported: odexa.AllDuties})
+		client := survey.Undeclared(odexa.Operation{Actions: odexa.Retrieve | action, Purposes: purpose, Supported: odexa.AllDuties})
 		if !a.judge.Passes(client, page) && a.judge.Passes(client, target) {
 			open |= purpose
 		}

@@ -24,8 +24,8 @@ const (
 	requestTimeout = 15 * time.Second
 )
 
-// errSpent ends an audit that has made all of its requests.
-var errSpent = errors.New("the limit on requests is reached")
+// errRequestLimit ends an audit that has made all of its requests.
+var errRequestLimit = errors.New("the limit on requests is reached")
 
 // Site sends a bounded number of requests, one at a time, to one origin. It
 // uses no proxy and follows no redirect.
@@ -45,7 +45,7 @@ func NewSite(rawURL string, roots *x509.CertPool, limit int) (*Site, error) {
 	return &Site{origin: url.URL{Scheme: u.Scheme, Host: u.Host}, transport: transport, limit: limit}, nil
 }
 
-// Close lets go of the site's connections.
+// Close closes the site's connections.
 func (s *Site) Close() { s.transport.CloseIdleConnections() }
 
 // Policy fetches the site's policy.
@@ -67,13 +67,16 @@ func (s *Site) Policy(ctx context.Context) (*odexa.Policy, error) {
 // get sends a target exactly as it is written.
 func (s *Site) get(ctx context.Context, target string) (*page, error) {
 	if s.sent >= s.limit {
-		return nil, errSpent
+		return nil, errRequestLimit
 	}
 	s.sent++
 	u := s.origin
-	if u.Opaque = target; strings.HasPrefix(target, "//") {
-		u.Opaque, u.RawPath = "", target // as Opaque it would name a host
+	if strings.HasPrefix(target, "//") {
+		// As Opaque, such a target would be taken for a host name.
+		u.RawPath = target
 		u.Path, _ = url.PathUnescape(target)
+	} else {
+		u.Opaque = target
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -86,7 +89,7 @@ func (s *Site) get(ctx context.Context, target string) (*page, error) {
 	if response.StatusCode == http.StatusTooManyRequests {
 		return nil, fmt.Errorf("GET %s%s: the site says that there are too many requests", &s.origin, target)
 	}
-	// What arrived of a stream, or of an answer that broke off, is still an answer.
+	// If the answer breaks off or never ends, the part that arrived is enough to compare.
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxBody))
 	return newPage(target, response.StatusCode, string(body)), nil
 }

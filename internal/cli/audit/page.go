@@ -9,12 +9,13 @@ import (
 	"unicode"
 )
 
-// page is an answer. Pages are compared by their words, since two answers with
+// page is the site's answer to one request. Pages are compared by their words, since two answers with
 // the same content may differ in a nonce, a time or an echo of the URL.
 type page struct {
 	status int
 	body   string
-	// words has false for those of the URL, which any page may echo.
+	// words holds the page's words. Those that are also in the URL map to false,
+	// since any page may echo them.
 	words map[string]bool
 }
 
@@ -39,28 +40,33 @@ func (p *page) ok() bool { return p.status == http.StatusOK && strings.TrimSpace
 // beyond lists the page's words that none of the others has.
 func (p *page) beyond(others ...*page) (words []string) {
 	for word, own := range p.words {
-		if own && !slices.ContainsFunc(others, func(other *page) bool { _, has := other.words[word]; return has }) {
+		hasWord := func(other *page) bool {
+			_, has := other.words[word]
+			return has
+		}
+		if own && !slices.ContainsFunc(others, hasWord) {
 			words = append(words, word)
 		}
 	}
 	return words
 }
 
-// backdrop is what the site answers when it has nothing particular to say.
-type backdrop struct {
+// baseline holds the pages that a site commonly gives for a URL that it does not know.
+type baseline struct {
 	home, missing *page
-	// noise is how many words differ between two answers with one page.
+	// noise is how many words differ between two copies of the same page.
 	noise int
 }
 
-// alike reports whether two answers are one page. Nonces vary in how many words they make.
-func (b *backdrop) alike(p, q *page) bool {
+// alike reports whether two answers are the same page. It allows twice the noise,
+// because a nonce does not always split into the same number of words.
+func (b *baseline) alike(p, q *page) bool {
 	return q.ok() && max(len(p.beyond(q)), len(q.beyond(p))) <= 2*b.noise
 }
 
 // isReal reports whether a page has content of its own: it is not the one that
 // any URL gets, nor the home page, whose query is often ignored.
-func (b *backdrop) isReal(p *page) bool {
+func (b *baseline) isReal(p *page) bool {
 	return p.ok() && !b.alike(p, b.missing) && !b.alike(p, b.home)
 }
 

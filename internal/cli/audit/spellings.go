@@ -8,8 +8,8 @@ import (
 	"unicode"
 )
 
-// spellings lists the targets under which servers commonly answer for a path,
-// those that a gateway cannot know for aliases first.
+// spellings lists the targets under which servers commonly answer for a path.
+// Those that the gateway cannot recognise as twins come first.
 func spellings(p string) []string {
 	bare, isDirectory := strings.CutSuffix(p, "/")
 	stem := strings.TrimSuffix(bare, path.Ext(bare))
@@ -19,6 +19,7 @@ func spellings(p string) []string {
 		stem + ".json", stem + ".md", stem + ".php", bare + "/amp/", bare + "/feed/", "/amp" + p, "/en" + p,
 		"/index.php" + p, "/index.php?q=" + strings.Trim(p, "/"), "/?pagename=" + strings.Trim(p, "/"),
 		bare + ";x", bare + ".", "/" + p, "/." + p, "/x/.." + p, "/x/..;" + p,
+		bare + "%20", bare + "%3F", bare + "%3Bx", bare + "%23",
 	}
 	if isDirectory {
 		all = append(all, p+"index.html", p+"index.php")
@@ -48,7 +49,7 @@ func capitalised(p string) string {
 	return p[:i] + strings.ToUpper(p[i:i+1]) + p[i+1:]
 }
 
-// outlets are where content systems publish pages a second time.
+// outlets are the feeds and APIs in which content systems publish pages a second time.
 var outlets = []struct{ target, what string }{
 	{"/feed/", "WordPress feed"},
 	{"/wp-json/wp/v2/posts", "WordPress REST API"},
