@@ -26,6 +26,9 @@ func samples(p robots.Pattern) []string {
 	return slices.Compact(all)
 }
 
+// maxKnownDepth bounds the directories that are taken from one line.
+const maxKnownDepth = 16
+
 // knownURL is a URL that a file gives reason to think the site has.
 type knownURL struct {
 	// key is one of the alias keys of its path.
@@ -52,10 +55,9 @@ func knownURLs(file *robots.File) (known []knownURL) {
 		head, _ := r.Pattern.Head()
 		path, _, _ := strings.Cut(spell(head), "?")
 		targets[path] = true
-		for i := range len(path) {
-			if path[i] == '/' {
-				addDirectory(path[:i+1])
-			}
+		segments := strings.SplitAfterN(path, "/", maxKnownDepth)
+		for depth := 1; depth < len(segments); depth++ {
+			addDirectory(strings.Join(segments[:depth], ""))
 		}
 		for _, key := range alias.SelectorKeys(path, false) {
 			addDirectory(odexa.EscapePath(key))
@@ -144,7 +146,10 @@ func (im *importer) spareTwins(a area, purpose odexa.Purposes, allowed func(targ
 			c.spared = exactSelectors(spare, a.open)
 		case im.Mode == Exact:
 			im.noteOverclosed(c.line, "This also closes %s: "+reason, lost)
-		case purpose == odexa.SearchIndexing || !isPlain(c.Selector):
+		case !isPlain(c.Selector):
+			im.replaceNote(c.line, "Left to robots.txt: "+reason)
+			dropped[c.line] = true
+		case purpose == odexa.SearchIndexing:
 			im.replaceNote(c.line, "Left to robots.txt for search engines: "+reason)
 			dropped[c.line] = true
 		}

@@ -42,12 +42,7 @@ func (im *importer) review(policy *odexa.Policy) error {
 // noteLostURLs asks the gate about the URLs of every line. It notes the lines where
 // the policy refuses a crawler that both the file and the preset allow.
 func (im *importer) noteLostURLs(policy, preset *survey.Judge) {
-	lines := slices.Collect(im.file.Rules())
-	for _, token := range im.file.Tokens() {
-		for signal := range im.file.Agent(token).Signals() {
-			lines = append(lines, &robots.Rule{Line: signal.Line, Pattern: signal.Pattern})
-		}
-	}
+	lines := im.importedLines()
 	type reading struct {
 		agent      *robots.Agent
 		operations string
@@ -77,6 +72,23 @@ func (im *importer) noteLostURLs(policy, preset *survey.Judge) {
 			}
 		}
 	}
+}
+
+// importedLines returns the lines with a path, signals included, of the groups that
+// have a bearing on what the preset grants.
+func (im *importer) importedLines() (lines []*robots.Rule) {
+	for _, token := range im.file.Tokens() {
+		if crawler := im.crawlerNamed(token); crawler == nil || limitedPurposes(crawler)&im.Preset.granted() == 0 {
+			continue
+		}
+		agent := im.file.Agent(token)
+		lines = slices.AppendSeq(lines, agent.Rules())
+		for signal := range agent.Signals() {
+			lines = append(lines, &robots.Rule{Line: signal.Line, Pattern: signal.Pattern})
+		}
+	}
+	slices.SortFunc(lines, func(a, b *robots.Rule) int { return byNumber(a.Line, b.Line) })
+	return slices.CompactFunc(lines, func(a, b *robots.Rule) bool { return a.Line == b.Line })
 }
 
 // isGranted reports whether a verdict lets the client through, if need be with an agreement.

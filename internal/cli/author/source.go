@@ -25,6 +25,8 @@ type ruleSet struct {
 	// byHead finds rules by their text up to the first wildcard, so that a long
 	// file does not cost a comparison of every line with every other.
 	byHead map[string][]*rule
+	// headLengths holds the lengths of the keys of byHead, sorted.
+	headLengths []int
 }
 
 func newRuleSet(rules []*rule) *ruleSet {
@@ -32,17 +34,23 @@ func newRuleSet(rules []*rule) *ruleSet {
 	for _, r := range rules {
 		head, _ := r.pattern.Head()
 		set.byHead[head] = append(set.byHead[head], r)
+		set.headLengths = append(set.headLengths, len(head))
 		if r.allow {
 			set.allows = append(set.allows, r)
 		}
 	}
+	slices.Sort(set.headLengths)
+	set.headLengths = slices.Compact(set.headLengths)
 	return set
 }
 
 // candidates yields the rules that may match a normalised path and query.
 func (set *ruleSet) candidates(target string) iter.Seq[*rule] {
 	return func(yield func(*rule) bool) {
-		for end := range len(target) + 1 {
+		for _, end := range set.headLengths {
+			if end > len(target) {
+				return
+			}
 			for _, r := range set.byHead[target[:end]] {
 				if !yield(r) {
 					return
