@@ -1,50 +1,80 @@
-// Package body holds response bodies in memory under a shared budget, undoes
-// their content codings, and serves them with ranges and validators.
 package body
 
 import (
-	"context"
+	"net/netip"
 	"sync"
 	"time"
 )
 
 const (
-	// DefaultBudget is how many bytes all inspections together may hold.
-	DefaultBudget = 256 << 20
-	// maxWait is how long one lease waits for memory, all its waits together.
-	maxWait = 3 * time.Second
-	// MinRate is the bytes per second below which a transfer is cut off when
-	// another request waits for the memory that it holds.
-	MinRate = 256 << 10
-	// smallLease is the most that a lease may hold and still draw on the
-	// sixteenth of the budget that is kept for ordinary pages.
-	smallLease = 1 << 20
-	// patrolEvery is how often a waiting lease looks for slow transfers.
-	patrolEvery = 100 * time.Millisecond
+	// Multiple is how many times its decoded size a body is charged. That covers
+	// the body, its compressed form, its text, the findings and the edited copy.
+	Multiple = 8
+	// DefaultBudget is how many bytes all inspections together may hold. It has
+	// room for a body of the default max_body, and as much again for others.
+	DefaultBudget = 1 << 30
+	// smallLease is the largest charge that counts as an ordinary page.
+	smallLease = Multiple * (512 << 10)
 )
 
-// Budget bounds the memory of all leases drawn on it.
-//
-// Leases grow while they hold memory, so they could all end up waiting on each
-// other. To rule that out, large leases share only nine sixteenths of the
-// budget. Six more are open to one of them at a time, the leader, which can
-// therefore always finish.
-type Budget struct {
-	mu        sync.Mutex
-	limit     int64
-	used      int64
-	leader    *Lease
-	transfers map[*Lease]struct{}
-	freed     chan struct{} // closed when memory returns; nil while nobody waits
+// Client says whose share of the budget a response is charged to.
+type Client struct {
+	// Network is the client's address, or the /64 of an IPv6 address.
+	Network netip.Prefix
+	// Name tells apart clients that have one address, such as a proxy's users.
+	Name string
+	// Connection names the connection that the request came on.
+	Connection string
+}
 
-	// garbage is what huge leases have given back since the last reclaim.
-	garbage    int64
-	reclaiming sync.Mutex
+// scope is a group of leases that share a part of the budget.
+type scope int
+
+const (
+	oneConnection scope = iota
+	oneClient
+	everyone
+)
+
+// sixteenths is the part of the budget that the leases of each scope may hold
+// beside their largest one.
+//
+// Leaving out the largest lets a body of max_body pass whoever asks for it. It
+// also means that leases which grow while they hold memory cannot all end up
+// waiting for each other: the largest can always finish.
+var sixteenths = [...]int64{oneConnection: 2, oneClient: 4, everyone: 6}
+
+type groupKey struct {
+	scope  scope
+	client Client
+}
+
+// groupKeys names the groups that a client's leases belong to, narrowest first.
+func (c Client) groupKeys() [3]groupKey {
+	return [3]groupKey{
+		{oneConnection, c},
+		{oneClient, Client{Network: c.Network, Name: c.Name}},
+		{everyone, Client{}},
+	}
+}
+
+// group is the leases of one scope that hold memory.
+type group struct {
+	used   int64
+	leases map[*Lease]struct{}
+}
+
+// Budget bounds the memory of all inspections, and each client's share of it.
+type Budget struct {
+	mu     sync.Mutex
+	limit  int64
+	used   int64
+	groups map[groupKey]*group
 }
 
 // NewBudget returns a budget of limit bytes.
 func NewBudget(limit int64) *Budget {
-	return &Budget{limit: limit, transfers: map[*Lease]struct{}{}}
+	return &Budget{limit: limit, groups: map[groupKey]*group{}}
 }
 
 // SetLimit changes the limit. Leases keep what they hold.
@@ -52,7 +82,6 @@ func (b *Budget) SetLimit(limit int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.limit = limit
-	b.wake()
 }
 
 // Used returns the bytes that leases hold now.
@@ -62,151 +91,82 @@ func (b *Budget) Used() int64 {
 	return b.used
 }
 
-// Lease opens an empty account for one response. Waiting ends with ctx.
-func (b *Budget) Lease(ctx context.Context) *Lease { return &Lease{budget: b, ctx: ctx} }
+// BudgetFor returns the smallest budget under which a body of a size can be inspected.
+func BudgetFor(size int64) int64 { return (Multiple*size + 14) / 15 * 16 }
 
-func (b *Budget) wake() {
-	if b.freed != nil {
-		close(b.freed)
-		b.freed = nil
+// ceiling returns what all leases may hold together if one of them is to hold
+// want bytes. The last sixteenth of the budget is kept for ordinary pages.
+func (b *Budget) ceiling(want int64) int64 {
+	if want <= smallLease {
+		return b.limit
 	}
+	return b.limit - b.limit/16
 }
 
-// grant gives n bytes to l if its share of the budget has them.
-func (b *Budget) grant(l *Lease, n int64) bool {
-	total := b.used + n
-	switch {
-	case total <= b.limit/16*9:
-	case l.held+n <= smallLease && total <= b.limit:
-	case (b.leader == nil || b.leader == l) && total <= b.largest():
-		b.leader = l
-	default:
-		return false
+// fullGroup returns the group, if any, that has no room for l to hold want bytes.
+func (b *Budget) fullGroup(l *Lease, want int64) (key groupKey, full bool) {
+	for _, key := range l.client.groupKeys() {
+		share := b.limit / 16 * sixteenths[key.scope]
+		switch {
+		case want <= smallLease && key.scope == everyone:
+			share = b.limit
+		case want <= smallLease:
+			share += b.limit / 16 // so a client's large bodies leave room for its pages
+		}
+		if g := b.groups[key]; g != nil && !g.hasRoom(l, want, share) {
+			return key, true
+		}
 	}
-	b.used = total
-	l.held += n
-	return true
+	return groupKey{scope: everyone}, b.used-l.held+want > b.ceiling(want)
 }
 
-// largest returns the most that one large lease can hold.
-func (b *Budget) largest() int64 { return b.limit / 16 * 15 }
+// hasRoom reports whether the group's leases, but for the largest, would fit
+// in share if l held want bytes.
+func (g *group) hasRoom(l *Lease, want, share int64) bool {
+	total := g.used - l.held + want
+	if total <= share {
+		return true
+	}
+	var largest int64
+	for member := range g.leases {
+		largest = max(largest, member.held)
+	}
+	return l.held == largest || total-max(largest, want) <= share
+}
 
-// slowest returns the largest transfer that has fallen below MinRate, if any.
-func (b *Budget) slowest(now time.Time) *Lease {
+// slowest returns the group's largest lease whose transfer has fallen below MinRate, if any.
+func (g *group) slowest(now time.Time) *Lease {
 	var found *Lease
-	for l := range b.transfers {
-		if l.held > 0 && !l.waiting && now.Sub(l.mark) > time.Second && (found == nil || l.held > found.held) {
+	for l := range g.leases {
+		slow := l.cutOff != nil && now.Sub(l.lastProgress) > time.Second
+		if slow && (found == nil || l.held > found.held) {
 			found = l
 		}
 	}
 	return found
 }
 
-// Lease is the memory that one response holds.
-type Lease struct {
-	budget *Budget
-	ctx    context.Context
-	waited time.Duration
-
-	// Guarded by the budget's mutex.
-	held    int64
-	waiting bool
-	cut     func()
-	mark    time.Time // when the transfer last completed MinRate bytes
-	moved   int       // bytes since mark
-}
-
-// Take adds n bytes to the lease. It waits for them up to maxWait, cutting off
-// slow transfers meanwhile, and then fails with ErrBudget.
-func (l *Lease) Take(n int) error {
-	b := l.budget
-	b.mu.Lock()
-	for !b.grant(l, int64(n)) {
-		if l.waited >= maxWait || l.held+int64(n) > b.largest() || l.ctx.Err() != nil {
-			b.mu.Unlock()
-			return ErrBudget
+// record notes that l holds so many bytes.
+func (b *Budget) record(l *Lease, held int64) {
+	change := held - l.held
+	if change == 0 {
+		return
+	}
+	b.used += change
+	l.held = held
+	for _, key := range l.client.groupKeys() {
+		g := b.groups[key]
+		if g == nil {
+			g = &group{leases: map[*Lease]struct{}{}}
+			b.groups[key] = g
 		}
-		l.wait()
+		g.used += change
+		g.leases[l] = struct{}{}
+		if held == 0 {
+			delete(g.leases, l)
+		}
+		if g.used == 0 {
+			delete(b.groups, key)
+		}
 	}
-	mustReclaim := l.held > smallLease && b.overgrown()
-	if b.mu.Unlock(); mustReclaim {
-		b.reclaim()
-	}
-	return nil
-}
-
-// wait gives up the budget's mutex until memory may have become free.
-func (l *Lease) wait() {
-	b, start := l.budget, time.Now()
-	if b.freed == nil {
-		b.freed = make(chan struct{})
-	}
-	freed, cut := b.freed, func() {}
-	l.waiting = true
-	if slow := b.slowest(start); slow != nil {
-		cut, slow.mark = slow.cut, start
-	}
-	b.mu.Unlock()
-	cut()
-	select {
-	case <-freed:
-	case <-l.ctx.Done():
-	case <-time.After(patrolEvery):
-	}
-	b.mu.Lock()
-	l.waiting, l.mark = false, time.Now()
-	l.waited += l.mark.Sub(start)
-}
-
-// Return gives back n bytes.
-func (l *Lease) Return(n int) {
-	b := l.budget
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.discard(l, int64(n))
-}
-
-// Transfer marks the start of a wait on a peer: an upstream that fills the
-// lease or a client that drains it. If the peer is slower than MinRate while
-// another lease waits, cut is called, from that lease's goroutine and possibly
-// just after the transfer ended. A nil cut ends the transfer.
-func (l *Lease) Transfer(cut func()) {
-	b, now := l.budget, time.Now()
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	l.cut, l.mark, l.moved = cut, now, 0
-	if cut == nil {
-		delete(b.transfers, l)
-	} else {
-		b.transfers[l] = struct{}{}
-	}
-}
-
-// Moved records n bytes of progress in a transfer.
-func (l *Lease) Moved(n int) {
-	l.budget.mu.Lock()
-	defer l.budget.mu.Unlock()
-	if l.moved += n; l.moved >= MinRate {
-		l.mark, l.moved = time.Now(), 0
-	}
-}
-
-// Settle declares that the lease has stopped growing, so that another may lead.
-func (l *Lease) Settle() {
-	b := l.budget
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.leader == l {
-		b.leader = nil
-		b.wake()
-	}
-}
-
-// Close gives back everything.
-func (l *Lease) Close() {
-	b := l.budget
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	delete(b.transfers, l)
-	b.discard(l, l.held)
 }

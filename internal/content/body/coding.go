@@ -2,37 +2,17 @@ package body
 
 import (
 	"bufio"
-	"context"
+	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"iter"
-	"math"
-	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 )
 
-const (
-	// maxCodings is how many content codings one body may be wrapped in.
-	maxCodings = 2
-	// maxZstdWindow is the largest window that HTTP allows (RFC 9659).
-	maxZstdWindow     = 1 << maxZstdWindowBits
-	maxZstdWindowBits = 23
-	// maxExpansion bounds what an outer coding may expand to, as a multiple of
-	// its input, since that output never reaches a buffer that would limit it.
-	maxExpansion = 1 << 10
-)
-
-var errExpansion = fmt.Errorf("the outer coding expands more than %d times", maxExpansion)
-
-// Coding names a content coding (RFC 9110 §8.4.1).
+// Coding names a way of compressing a body, as Content-Encoding does (RFC 9110 §8.4.1).
 type Coding string
 
 // The codings that can be undone.
@@ -43,178 +23,170 @@ const (
 	Zstd    Coding = "zstd"
 )
 
-// Codings lists a response's content codings in the order they were applied.
-func Codings(h http.Header) ([]Coding, error) {
-	var codings []Coding
-	for _, line := range h["Content-Encoding"] {
-		for name := range strings.SplitSeq(line, ",") {
-			switch coding := Coding(strings.ToLower(strings.TrimSpace(name))); coding {
-			case "", "identity":
-			case "x-gzip":
-				codings = append(codings, Gzip)
-			case Gzip, Deflate, Brotli, Zstd:
-				codings = append(codings, coding)
-			default:
-				return nil, fmt.Errorf("%w: %.32q is unknown", ErrCoding, coding)
-			}
+const (
+	// usualZstdWindow is the largest window that HTTP allows (RFC 9659). A file may
+	// ask for up to maxZstdWindow, which is what the zstd command accepts.
+	usualZstdWindow = 8 << 20
+	maxZstdWindow   = 128 << 20
+
+	// encoderWindowBits is the logarithm of the window that Encode uses, and
+	// encoderMemory is the most that it then holds.
+	encoderWindowBits = 18
+	encoderMemory     = 4 << 20
+)
+
+// errTrailing takes the place of io.EOF when other bytes follow the compressed
+// data. Browsers ignore them.
+var errTrailing = errors.New("bytes follow the compressed data")
+
+var gzipMagic = []byte("\x1f\x8b")
+
+// codingByMagic returns the coding whose magic number data begins with, or "".
+func codingByMagic(data []byte) Coding {
+	var frame zstd.Header
+	switch {
+	case bytes.HasPrefix(data, gzipMagic):
+		return Gzip
+	case frame.Decode(data) == nil:
+		return Zstd
+	}
+	return ""
+}
+
+// decoderMemory returns what a decoder needs for the stream that begins with start.
+func (c Coding) decoderMemory(start []byte) int64 {
+	switch c {
+	case Brotli:
+		// The first four bits give the window, if it is over 128 KiB (RFC 7932 §9.1).
+		window := int64(128 << 10)
+		if start[0]&1 == 1 {
+			window <<= start[0] >> 1 & 7
 		}
+		return window + 384<<10
+	case Zstd:
+		return int64(zstdWindow(start)) + 3<<20
+	default:
+		return 128 << 10
 	}
-	if len(codings) > maxCodings {
-		return nil, fmt.Errorf("%w: more than %d are stacked", ErrCoding, maxCodings)
-	}
-	return codings, nil
 }
 
-// reader undoes the coding. It draws on w before the library allocates.
-func (c Coding) reader(r io.Reader, w *window) (io.ReadCloser, error) {
-	if err := w.need(flateMemory); err != nil {
-		return nil, err
+// zstdWindow returns the largest window that the frames of a stream may have.
+func zstdWindow(start []byte) uint64 {
+	var frame zstd.Header
+	_ = frame.Decode(start) // the decoder reports a broken header
+	window := frame.WindowSize
+	if frame.SingleSegment {
+		window = frame.FrameContentSize
 	}
-	if c == Brotli || c == Zstd {
-		return newGrowing(c, r, w)
-	}
-	buffered := bufio.NewReader(r)
-	if c == Gzip {
-		return gzip.NewReader(buffered)
-	}
-	// Some servers leave out the zlib wrapper (RFC 9110 §8.4.1.2).
-	if head, err := buffered.Peek(2); err == nil && head[0]&0x0f == 8 && (int(head[0])<<8|int(head[1]))%31 == 0 {
-		return zlib.NewReader(buffered)
-	}
-	return flate.NewReader(buffered), nil
+	return min(max(window, usualZstdWindow), maxZstdWindow)
 }
 
-// windowed undoes br or zstd in the window that the data declares.
-func (c Coding) windowed(r io.Reader, w *window) (io.ReadCloser, error) {
-	if c == Brotli {
-		return io.NopCloser(brotliReader(r)), nil
+// newReader undoes the coding of r, whose first bytes are start.
+func (c Coding) newReader(r *bufio.Reader, start []byte) (io.Reader, error) {
+	switch c {
+	case Brotli:
+		// The library does not export its error for trailing bytes.
+		return endingAt(brotli.NewReader(r), func(err error) bool { return err.Error() == "brotli: excessive input" }), nil
+	case Zstd:
+		// With a concurrency of 1 the decoder starts no goroutine, and needs no closing.
+		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(zstdWindow(start)))
+		return endingAt(decoder, func(err error) bool { return errors.Is(err, zstd.ErrMagicMismatch) }), err
+	case Gzip:
+		members := &gzipReader{source: r, data: flate.NewReader(r)}
+		return members, members.header.Reset(r)
+	default:
+		// Deflate should have zlib's two-byte header, but some servers leave it out
+		// (RFC 9110 §8.4.1.2).
+		header, err := r.Peek(2)
+		if err == nil && header[0]&0x0f == 8 && (int(header[0])<<8|int(header[1]))%31 == 0 {
+			_, _ = r.Discard(2) // they are buffered
+		}
+		return flate.NewReader(r), nil
 	}
-	decoder, err := zstd.NewReader(&zstdFrames{r: bufio.NewReader(r), window: w},
-		zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxZstdWindow))
-	if err != nil {
-		return nil, err
-	}
-	return decoder.IOReadCloser(), nil
 }
 
-// brotliReader ends at the end of the stream. The library reports "excessive
-// input" there, with all the output made, when the last bytes of a sound stream
-// arrive in separate reads; it does not export that error.
-func brotliReader(r io.Reader) io.Reader {
-	decoder := brotli.NewReader(r)
+// endingAt returns a reader that reports errTrailing for the errors of r that mean it.
+func endingAt(r io.Reader, isTrailing func(error) bool) io.Reader {
 	return readerFunc(func(p []byte) (int, error) {
-		n, err := decoder.Read(p)
-		if err != nil && err.Error() == "brotli: excessive input" {
-			err = io.EOF
+		n, err := r.Read(p)
+		if err != nil && isTrailing(err) {
+			err = errTrailing
 		}
 		return n, err
 	})
 }
 
-// Encode writes data to w in a coding that files are stored in: Gzip, Brotli or
-// Zstd. It needs up to EncoderMemory.
-func (c Coding) Encode(w io.Writer, data io.WriterTo) (err error) {
+// gzipReader reads the members of a gzip stream. Unlike gzip.Reader, and like a
+// browser, it does not mind a missing or wrong checksum, or bytes after the end.
+type gzipReader struct {
+	source *bufio.Reader
+	header gzip.Reader // only ever reads a member's header
+	data   io.Reader
+}
+
+func (g *gzipReader) Read(p []byte) (int, error) {
+	for {
+		n, err := g.data.Read(p)
+		if !errors.Is(err, io.EOF) {
+			return n, err
+		}
+		if n > 0 {
+			return n, nil // a stream's next member may be long in coming
+		}
+		if err := g.nextMember(); err != nil {
+			return 0, err
+		}
+	}
+}
+
+func (g *gzipReader) nextMember() error {
+	const checksumAndSize = 8
+	if _, err := g.source.Discard(checksumAndSize); err != nil {
+		return err
+	}
+	next, err := g.source.Peek(len(gzipMagic))
+	if err != nil {
+		return err
+	}
+	if !bytes.Equal(next, gzipMagic) || g.header.Reset(g.source) != nil {
+		return errTrailing
+	}
+	return g.data.(flate.Resetter).Reset(g.source, nil)
+}
+
+// Encode writes data to w in a coding that files are stored in: Gzip, Brotli or Zstd.
+func (c Coding) Encode(w io.Writer, data []byte) (err error) {
 	var encoder io.WriteCloser
 	switch c {
 	case Brotli:
 		encoder = brotli.NewWriterOptions(w, brotli.WriterOptions{Quality: 3, LGWin: encoderWindowBits})
 	case Zstd:
-		if encoder, err = zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<encoderWindowBits), zstd.WithLowerEncoderMem(true)); err != nil {
-			return err
-		}
+		encoder, err = zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<encoderWindowBits), zstd.WithLowerEncoderMem(true))
 	default:
 		encoder = gzip.NewWriter(w)
 	}
-	_, err = data.WriteTo(encoder)
+	if err != nil {
+		return err
+	}
+	_, err = encoder.Write(data)
 	return errors.Join(err, encoder.Close())
 }
 
-// Decoder undoes codings as bytes are written to it. The libraries pull their
-// input, so they run as a coroutine: by the time Write returns, the sink has
-// everything that can be decoded so far.
-type Decoder struct {
-	lease   *Lease
-	input   []byte
-	written int64
-	resume  func() (struct{}, bool)
-	stop    func()
-	err     error
-}
-
-// NewDecoder is [Lease.NewDecoder] for work that is no inspection, and has no budget.
-func NewDecoder(codings []Coding, sink io.Writer) *Decoder {
-	return NewBudget(math.MaxInt64).Lease(context.Background()).NewDecoder(codings, sink)
-}
-
-// NewDecoder returns a Decoder that writes to sink, and draws its windows on the
-// lease. It must be closed.
-func (l *Lease) NewDecoder(codings []Coding, sink io.Writer) *Decoder {
-	d := &Decoder{lease: l}
-	d.resume, d.stop = iter.Pull(func(yield func(struct{}) bool) {
-		d.err = d.decode(codings, sink, readerFunc(func(p []byte) (int, error) {
-			for len(d.input) == 0 {
-				if !yield(struct{}{}) {
-					return 0, io.EOF
-				}
-			}
-			n := copy(p, d.input)
-			d.input = d.input[n:]
-			return n, nil
-		}))
-	})
-	return d
-}
-
-// decode returns the sink's error as it is, and any other as ErrCoding.
-func (d *Decoder) decode(codings []Coding, sink io.Writer, r io.Reader) error {
-	for i, coding := range slices.Backward(codings) {
-		w := &window{lease: d.lease}
-		defer w.free()
-		layer, err := coding.reader(r, w)
-		if err != nil {
-			return fmt.Errorf("%w: %w", ErrCoding, err)
-		}
-		defer layer.Close()
-		if r = layer; i > 0 {
-			r = d.bounded(layer)
-		}
+// Compress applies codings, which are listed outermost first, to a body that the lease covers.
+func (l *Lease) Compress(codings []Coding, data []byte) ([]byte, error) {
+	release, err := l.addCodec(encoderMemory)
+	if err != nil {
+		return nil, err
 	}
-	_, err := io.Copy(sink, readerFunc(func(p []byte) (int, error) {
-		n, err := r.Read(p)
-		if err != nil && err != io.EOF { //nolint:errorlint // io.Reader returns it bare
-			err = fmt.Errorf("%w: %w", ErrCoding, err)
+	defer release()
+	for i := len(codings) - 1; i >= 0; i-- {
+		var out bytes.Buffer
+		if err := codings[i].Encode(&out, data); err != nil {
+			return nil, err
 		}
-		return n, err
-	}))
-	return err
-}
-
-func (d *Decoder) bounded(r io.Reader) io.Reader {
-	var total int64
-	return readerFunc(func(p []byte) (int, error) {
-		n, err := r.Read(p)
-		if total += int64(n); total > d.written*maxExpansion {
-			return 0, errExpansion
-		}
-		return n, err
-	})
-}
-
-// Write decodes p. After an error, every call returns that error.
-func (d *Decoder) Write(p []byte) (int, error) {
-	d.input = p
-	d.written += int64(len(p))
-	if d.resume(); d.err != nil {
-		return 0, d.err
+		data = out.Bytes()
 	}
-	return len(p), nil
-}
-
-// Close ends the input, and reports whether it was complete.
-func (d *Decoder) Close() error {
-	d.input = nil
-	d.stop()
-	return d.err
+	return data, nil
 }
 
 type readerFunc func([]byte) (int, error)

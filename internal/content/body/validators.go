@@ -3,6 +3,8 @@ package body
 import (
 	"net/http"
 	"strings"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 )
 
 // Preconditions are the request headers that compare validators.
@@ -14,7 +16,7 @@ var digestHeaders = []string{
 	"X-Goog-Hash", "X-Goog-Stored-Content-Length", "X-Ms-Blob-Content-Md5", "X-Bz-Content-Sha1",
 }
 
-// DropDigests removes the headers that describe bytes no longer delivered.
+// DropDigests removes the headers that describe bytes other than those delivered.
 func DropDigests(h http.Header) {
 	for _, name := range digestHeaders {
 		delete(h, name)
@@ -56,19 +58,10 @@ func Precondition(request, response http.Header) int {
 	}
 	// net/http exposes its evaluation only through ServeContent.
 	modified, _ := http.ParseTime(response.Get("Last-Modified"))
-	probe := &statusProbe{header: http.Header{"Etag": response["Etag"], "Content-Type": nil}}
-	http.ServeContent(probe, &http.Request{Method: http.MethodHead, Header: conditions}, "", modified, strings.NewReader(""))
-	if probe.status == http.StatusOK {
+	answer := &reply.Discard{HeldHead: reply.HeldHead{Fields: http.Header{"Etag": response["Etag"], "Content-Type": nil}}}
+	http.ServeContent(answer, &http.Request{Method: http.MethodHead, Header: conditions}, "", modified, strings.NewReader(""))
+	if answer.Status == http.StatusOK {
 		return 0
 	}
-	return probe.status
+	return answer.Status
 }
-
-type statusProbe struct {
-	header http.Header
-	status int
-}
-
-func (p *statusProbe) Header() http.Header         { return p.header }
-func (p *statusProbe) WriteHeader(status int)      { p.status = status }
-func (p *statusProbe) Write(b []byte) (int, error) { return len(b), nil }

@@ -1,6 +1,18 @@
-// Package filter puts Open Agent Rules between a client and an inner handler.
-// It holds back what the rules must see, streams the rest, and answers ranges
-// and preconditions from the bytes that it delivers.
+// Package filter puts Open Agent Rules between a client and an inner handler,
+// which it calls the upstream. It holds back what the rules must see, streams the
+// rest, and answers ranges and preconditions from the bytes that it delivers.
+//
+// A response goes through these files in order:
+//
+//	request.go  what the upstream is asked
+//	head.go     from the status and headers: does a rule need the body?
+//	receive.go  collect the body, and tell text from binary by its first bytes
+//	deliver.go  decode the text, run the rules, and send the result
+//	release.go  or else pass the response on unread
+//
+// An event stream leaves that path for stream.go. The state of one response is in
+// writer.go, and its time limits are in deadline.go. Package inspect reads the
+// text, runs the rules and splices their edits.
 package filter
 
 import (
@@ -9,10 +21,12 @@ import (
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 )
 
-// DefaultMaxBody is the decoded size above which a body cannot be inspected.
-const DefaultMaxBody = 32 << 20
+// DefaultMaxBody is the decoded size above which a body cannot be inspected. A
+// sitemap may have 50 MiB.
+const DefaultMaxBody = 64 << 20
 
 // Filter holds a site's limits.
 type Filter struct {
@@ -33,84 +47,91 @@ type Upstream struct {
 	Tunnels func(r *http.Request, response http.Header) bool
 }
 
-// Serve answers a request. It returns the upstream's error if the upstream wrote
-// no response, so that the caller may serve an error page, with the same
-// inspection. The request is as it was by then.
-func (f *Filter) Serve(w http.ResponseWriter, r *http.Request, in *inspect.Inspection, up Upstream) error {
-	// The rules apply to the requests inside a proxy tunnel, not to the tunnel.
-	// Should the answer turn out to be a page, the request is examined then.
-	if opensTunnel(r) {
-		return f.hold(w, r, in, up, in.Needs(""))
-	}
-	if refusal := in.Admit(); refusal != nil {
-		refusal.Write(w)
-		return nil
-	}
-	needs := in.Needs("")
-	if needs.Enforced {
-		return f.hold(w, r, in, up, needs)
-	}
-	pass := &passWriter{ResponseWriter: w, in: in}
-	if needs.Rules {
-		j := &job{Filter: f, request: r, in: in, up: up, lease: f.lease(r, needs), monitoring: true}
-		defer j.lease.Close()
-		pass.shadow = j.newWriter(&nowhere{}, stepWhole)
-	}
-	return pass.serve(r, up)
+// job is the handling of one request, for which the upstream may be asked more than once.
+type job struct {
+	*Filter
+	request    *http.Request
+	inspection *inspect.Inspection
+	upstream   Upstream
+	lease      *body.Lease
+	asked      asked
+	// monitoring is set when the job sees a copy of the response, and delivers nothing.
+	monitoring bool
+	// servesRanges is set once the upstream has answered a probe with a part.
+	servesRanges bool
+	// unread describes the resource, once it is known to pass unread.
+	unread *unreadResource
 }
 
-// lease opens a response's account. Monitored rules must not delay a response, so
-// they never wait for memory.
-func (f *Filter) lease(r *http.Request, needs inspect.Needs) *body.Lease {
-	ctx := r.Context()
-	if !needs.Body {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithCancel(ctx)
-		cancel()
+// Serve answers a request. If the upstream fails without a response, Serve puts
+// the request back as it was and returns the error, so that the caller may serve
+// an error page under the same inspection.
+func (f *Filter) Serve(w http.ResponseWriter, r *http.Request, in *inspect.Inspection, up Upstream) error {
+	// The rules apply to the requests inside a proxy tunnel, and not to the tunnel.
+	// If the answer turns out to be a page, the request is examined then.
+	if !opensTunnel(r) {
+		if refusal := in.Admit(); refusal != nil {
+			refusal.Write(w)
+			return nil
+		}
 	}
-	return f.Budget.Lease(ctx)
+	needs := in.Needs("")
+	if !needs.Rules && !opensTunnel(r) {
+		return serveUnchanged(w, r, in, up, nil)
+	}
+	j := &job{Filter: f, request: r, inspection: in, upstream: up, lease: f.lease(r, in.Exchange(), needs)}
+	defer j.lease.Close()
+	if needs.Enforced || opensTunnel(r) {
+		return j.enforce(w, needs)
+	}
+	return j.monitor(w)
 }
 
 func opensTunnel(r *http.Request) bool {
 	return r.Method == http.MethodConnect && r.URL.Path == "" && r.Header[":protocol"] == nil
 }
 
-// job is the handling of one request whose response must wait for the rules.
-type job struct {
-	*Filter
-	request *http.Request
-	in      *inspect.Inspection
-	up      Upstream
-	lease   *body.Lease
-	asked   asked
-	// monitoring is set when the job sees a copy of the response, and delivers nothing.
-	monitoring bool
-	// ranged is set once the upstream has answered the client's Range with a part.
-	ranged bool
-	// whole is what the whole response showed, when the range is asked for again.
-	whole wholeResponse
-}
-
-// hold asks the upstream until it has an answer that can be judged.
-//
-// A range of a video must be fetched as a range, and a range of a page cut from
-// the inspected whole. Which it is shows only in the answer, so the request goes
-// up as the client made it, and again for the whole if that was not enough.
-func (f *Filter) hold(w http.ResponseWriter, r *http.Request, in *inspect.Inspection, up Upstream, needs inspect.Needs) error {
-	j := &job{Filter: f, request: r, in: in, up: up, lease: f.lease(r, needs)}
-	defer j.lease.Close()
-	j.asked.take(r, needs)
-	in.Withheld = j.asked.header
-	step, rewind := stepWhole, func() {}
-	if j.asked.repeatable {
-		step, rewind = stepAsked, checkpoint(r, up)
+// enforce asks the upstream until it has an answer that the rules can decide on.
+func (j *job) enforce(client http.ResponseWriter, needs inspect.Needs) error {
+	j.asked = newAsked(j.request, needs)
+	j.inspection.Withheld = j.asked.header
+	next := j.asked.firstStep()
+	rewind := func() {}
+	if next == stepProbe {
+		rewind = checkpoint(j.request, j.upstream)
 	}
 	for {
-		attempt := j.newWriter(w, step)
-		if err := attempt.serve(); attempt.state != askingAgain {
+		attempt := j.newWriter(client, next)
+		err := attempt.serve()
+		if attempt.state != askingAgain {
 			return err
 		}
-		step++
+		next = attempt.nextStep
 		rewind()
 	}
+}
+
+// lease opens the response's lease on the budget. Monitored rules must not delay
+// a response, so they never wait for memory.
+func (f *Filter) lease(r *http.Request, ex *exchange.Exchange, needs inspect.Needs) *body.Lease {
+	ctx := r.Context()
+	if !needs.Body {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		cancel()
+	}
+	return f.Budget.Lease(ctx, clientOf(r, ex))
+}
+
+// clientOf says whose share of the budget a request is charged to. A client is
+// its address, together with its name if that is proved.
+func clientOf(r *http.Request, ex *exchange.Exchange) body.Client {
+	addr := ex.Addr.Unmap()
+	if !addr.IsValid() {
+		// On a Unix socket, only the name that a client claims tells it from another.
+		return body.Client{Name: ex.Client.Name}
+	}
+	const subscriberBits = 64                                     // what one IPv6 subscriber is commonly given
+	network, _ := addr.Prefix(min(addr.BitLen(), subscriberBits)) // the length is in range
+	return body.Client{Network: network, Name: ex.Client.Principal(), Connection: r.RemoteAddr}
 }

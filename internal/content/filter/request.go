@@ -11,18 +11,22 @@ import (
 )
 
 // step is one way of putting a request to the upstream.
+//
+// A range of a video must be fetched as a range, while a range of a page must be
+// cut from the inspected whole. Only the first bytes of a resource tell which it
+// is, so a range or a HEAD begins with a probe for those.
 type step uint8
 
 const (
-	stepAsked step = iota // with the client's method and range
-	stepWhole             // for the whole body
-	stepRange             // for the range again, now that the whole needs no inspection
+	stepWhole step = iota // for the whole body
+	stepProbe             // for the first bytes of the body
+	stepAsked             // with the client's own method and range
 )
 
-var (
-	rangeHeaders = []string{"Range", "If-Range"}
-	identity     = []string{"identity"}
-)
+// probeRange asks for enough to classify a body, even through gzip.
+const probeRange = "bytes=0-16383"
+
+var rangeHeaders = []string{"Range", "If-Range"}
 
 // asked is the part of a client's request that the upstream is not always shown.
 type asked struct {
@@ -31,38 +35,42 @@ type asked struct {
 	header http.Header
 	// inspecting is set when an enforced rule may read the body.
 	inspecting bool
-	// repeatable is set when the request asks for less than a body, and can be made again.
+	// repeatable is set when the request can be made more than once.
 	repeatable bool
 	// conditional is set when the gateway, not the upstream, compares validators.
 	conditional bool
 }
 
-func (a *asked) take(r *http.Request, needs inspect.Needs) {
-	inspecting := needs.Body
+func newAsked(r *http.Request, needs inspect.Needs) asked {
 	safe := r.Method == http.MethodGet || r.Method == http.MethodHead
-	*a = asked{method: r.Method, inspecting: inspecting, conditional: safe && (inspecting || needs.Head)}
 	hasBody := r.ContentLength > 0 || len(r.TransferEncoding) > 0
-	a.repeatable = safe && !hasBody && (r.Header["Range"] != nil || inspecting && r.Method == http.MethodHead)
-
-	a.header = http.Header{}
-	keep := func(names ...string) {
-		for _, name := range names {
-			if values, sent := r.Header[name]; sent {
-				a.header[name] = values
-			}
-		}
+	a := asked{
+		method:      r.Method,
+		header:      http.Header{},
+		inspecting:  needs.Body,
+		repeatable:  safe && !hasBody,
+		conditional: safe && (needs.Body || needs.Head),
 	}
-	keep(rangeHeaders...)
-	if inspecting {
+	a.remember(r, rangeHeaders...)
+	if a.inspecting {
 		a.header["Accept-Encoding"] = r.Header["Accept-Encoding"]
 	}
 	// The upstream's 304 would vouch for a copy made under other rules.
 	if a.conditional {
-		keep(body.Preconditions...)
+		a.remember(r, body.Preconditions...)
 	}
 	// After a switch to h2c or the like, pages would flow past the rules.
 	if !isWebSocket(r) {
-		keep("Upgrade")
+		a.remember(r, "Upgrade")
+	}
+	return a
+}
+
+func (a *asked) remember(r *http.Request, names ...string) {
+	for _, name := range names {
+		if values, sent := r.Header[name]; sent {
+			a.header[name] = values
+		}
 	}
 }
 
@@ -71,44 +79,66 @@ func isWebSocket(r *http.Request) bool {
 	return len(upgrade) == 1 && strings.EqualFold(upgrade[0], "websocket")
 }
 
-// show changes the request for a step. It does so in place, because Caddy's
-// placeholders and the handlers outside ours keep pointers into it.
-func (a *asked) show(r *http.Request, s step) {
+// firstStep chooses how the upstream is asked first.
+func (a *asked) firstStep() step {
+	ranges := a.header["Range"]
+	switch {
+	case !a.repeatable, ranges == nil && a.method != http.MethodHead:
+		return stepWhole
+	case a.inspecting:
+		return stepProbe
+	case strings.Contains(strings.Join(ranges, ","), ","):
+		return stepProbe // the answer to several ranges does not have the resource's type
+	}
+	return stepAsked
+}
+
+// apply changes the request for a step. It does so in place, because Caddy's
+// placeholders and the handlers outside this one keep pointers into it.
+func (a *asked) apply(r *http.Request, s step) {
 	for name := range a.header {
-		if s == stepWhole || !slices.Contains(rangeHeaders, name) {
+		if s != stepAsked || !slices.Contains(rangeHeaders, name) {
 			delete(r.Header, name)
 		}
 	}
+	if s == stepProbe {
+		r.Header.Set("Range", probeRange)
+	}
 	if a.inspecting {
-		r.Header["Accept-Encoding"] = identity[:1:1]
+		r.Header.Set("Accept-Encoding", "identity")
 		if s != stepAsked && a.method == http.MethodHead {
 			r.Method = http.MethodGet
 		}
 	}
 }
 
-// restore undoes show.
+// restore undoes apply.
 func (a *asked) restore(r *http.Request) {
 	r.Method = a.method
+	delete(r.Header, "Range")
 	for name, values := range a.header {
-		if r.Header[name] = values; values == nil {
+		if values == nil {
 			delete(r.Header, name)
+		} else {
+			r.Header[name] = values
 		}
 	}
 }
 
 // checkpoint returns a function that undoes what the upstream does to a request.
 func checkpoint(r *http.Request, up Upstream) (rewind func()) {
-	request, url, header := *r, *r.URL, r.Header.Clone()
-	rest := func() {}
+	request := *r
+	url := *r.URL
+	header := r.Header.Clone()
+	rewindUpstream := func() {}
 	if up.Checkpoint != nil {
-		rest = up.Checkpoint(r)
+		rewindUpstream = up.Checkpoint(r)
 	}
 	return func() {
 		*r = request
 		*r.URL = url
 		clear(r.Header)
 		maps.Copy(r.Header, header.Clone())
-		rest()
+		rewindUpstream()
 	}
 }

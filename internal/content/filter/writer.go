@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 )
@@ -25,72 +26,84 @@ var errUnwanted = errors.New("the rest of the response is not wanted")
 type state uint8
 
 const (
-	undecided   state = iota // no status yet
+	undecided   state = iota // has had no status yet
+	sniffing                 // holds them until it can tell whether they are text
 	collecting               // holds them for the rules
 	streaming                // passes them on
 	relaying                 // passes them on event by event
-	answered                 // drops them: the client has all it will get
-	brokenOff                // drops them: the client must see that its body is cut short
-	refusing                 // drops them: a refusal will be sent
-	askingAgain              // drops them: the next step will be tried
+	answered                 // drops them, as the client has all that it will get
+	brokenOff                // drops them, and the client must see that its body is cut short
+	refusing                 // drops them, and a refusal will be sent
+	askingAgain              // drops them, and the upstream will be asked again
 )
 
-// writer takes one response from the upstream.
+// writer takes one response from the upstream. It sits beneath a reply.Writer,
+// so it is given one final status, before any of the body.
 type writer struct {
 	*job
-	// mu is held by each of the upstream's calls, and by meanwhile.
+	client http.ResponseWriter
+	step   step
+	// stopUpstream ends the upstream's work, even if it is idle.
+	stopUpstream context.CancelFunc
+
+	// mu guards the rest. It is held by each of the upstream's calls, and by interrupt.
 	mu       sync.Mutex
+	state    state
 	timer    *time.Timer
 	returned bool
 	panicked any
 
-	client http.ResponseWriter
-	step   step
-	state  state
-	before reply.Snapshot
-	// stop ends the upstream's work, even if it is idle.
-	stop context.CancelFunc
+	// readHead sets these.
+	head   inspect.Head
+	labels body.Labels
+	// length is the declared Content-Length, or -1.
+	length int64
+	// partial is set if the body is only a part of the resource.
+	partial bool
+	// needs is what the rules ask of a body of this type.
+	needs inspect.Needs
+
+	raw    received
+	stream *stream
+	// trailers takes the headers that the upstream sets while its response is held.
+	trailers http.Header
 	// draining is set when unwanted bytes are accepted and dropped.
 	draining bool
-
-	head inspect.Head
-	// needs is what the rules ask of a body of the head's type.
-	needs inspect.Needs
-	// trailers takes what the upstream sets after a head that has not gone straight out.
-	trailers http.Header
-	// length is the declared Content-Length, or -1.
-	length  int64
-	refusal *inspect.Refusal
-	body    *collector
-	events  *relay
+	refusal  *inspect.Refusal
+	nextStep step
 }
 
 func (j *job) newWriter(client http.ResponseWriter, s step) *writer {
-	return &writer{job: j, client: client, step: s, stop: func() {}}
+	return &writer{job: j, client: client, step: s, stopUpstream: func() {}}
 }
 
 // serve runs the upstream once, and sends what the rules make of its response.
 func (w *writer) serve() error {
 	defer w.close()
-	w.before.Take(w.client.Header())
-	aborted, err := w.run()
+	h := w.client.Header()
+	var before reply.Snapshot
+	before.Take(h)
+
+	aborted, err := w.callUpstream()
 	switch {
 	case w.state == undecided && aborted:
 		panic(http.ErrAbortHandler)
-	case err != nil && w.state <= collecting:
-		if w.state == collecting {
-			w.before.Restore(w.client.Header())
-		}
-		w.in.Stamp(w.client.Header())
+	case w.state == undecided && err != nil:
+		w.inspection.Stamp(h)
+		return err
+	case w.isReceiving() && err != nil:
+		before.Restore(h)
+		w.inspection.Stamp(h)
 		return err
 	}
+
 	w.finish(aborted)
 	switch w.state {
 	case refusing:
-		w.before.Restore(w.client.Header())
+		before.Restore(h)
 		w.refusal.Write(w.client)
 	case askingAgain:
-		w.before.Restore(w.client.Header())
+		before.Restore(h)
 	case brokenOff:
 		panic(http.ErrAbortHandler)
 	case streaming, relaying:
@@ -100,20 +113,21 @@ func (w *writer) serve() error {
 		}
 		if w.state == streaming && len(w.trailers) > 0 {
 			_ = w.flush() // or HTTP/1.1 might send a length, and have no place for them
-			maps.Copy(w.client.Header(), w.trailers)
+			maps.Copy(h, w.trailers)
 		}
 		return err
 	}
 	return nil
 }
 
-// run calls the upstream, and reports whether it broke off its response.
-func (w *writer) run() (aborted bool, err error) {
-	r, parent := w.request, w.request.Context()
+// callUpstream runs the upstream, and reports whether it broke off its response.
+func (w *writer) callUpstream() (aborted bool, err error) {
+	r := w.request
+	parent := r.Context()
 	ctx, stop := context.WithCancel(parent)
-	w.stop = stop
+	w.stopUpstream = stop
 	*r = *r.WithContext(ctx)
-	w.asked.show(r, w.step)
+	w.asked.apply(r, w.step)
 	defer func() {
 		stop()
 		w.upstreamReturned()
@@ -123,55 +137,64 @@ func (w *writer) run() (aborted bool, err error) {
 		if w.panicked != nil {
 			panic(w.panicked)
 		}
-		if p != nil {
-			if aborted = p == http.ErrAbortHandler; !aborted || parent.Err() != nil { //nolint:errorlint // net/http compares it so
-				panic(p)
-			}
+		aborted = p == http.ErrAbortHandler //nolint:errorlint // net/http compares it so
+		if p != nil && (!aborted || parent.Err() != nil) {
+			panic(p)
 		}
 	}()
-	return false, w.up.Serve(w, r)
+	return false, w.upstream.Serve(&reply.Writer{ResponseWriter: w, Upgrades: true}, r)
 }
 
 // finish deals with the end of the upstream's response.
 func (w *writer) finish(aborted bool) {
-	w.writeHeader(http.StatusOK)
+	if w.state == undecided {
+		w.begin(http.StatusOK) // the upstream wrote nothing
+	}
 	switch w.state {
-	case collecting:
-		w.finishBody(aborted)
+	case sniffing, collecting:
+		w.endBody(aborted)
 	case relaying:
-		w.finishEvents(aborted)
+		w.endStream(aborted)
 	}
 }
 
-// close ends the decoders, whose coroutines would otherwise never return.
+// close gives back the response's memory.
 func (w *writer) close() {
-	if w.body != nil {
-		w.body.free()
+	if w.raw.Buffer != nil {
+		w.raw.Free()
 	}
-	if w.events != nil && w.events.decoder != nil {
-		_ = w.events.decoder.Close() // finishEvents has seen any error that matters
+	if w.stream != nil && w.stream.decoder != nil {
+		w.state = answered
+		_ = w.stream.decoder.Close() // endStream has seen any error that matters
 	}
+	w.lease.EndTransfer()
+	w.lease.Shrink(0)
+}
+
+// refuse drops the response, and has a refusal sent in its place.
+func (w *writer) refuse(refusal *inspect.Refusal) {
+	w.refusal = refusal
+	w.drop(refusing)
+}
+
+// askAgain drops the response, and has the upstream asked in another way.
+func (w *writer) askAgain(next step) {
+	w.nextStep = next
+	w.drop(askingAgain)
 }
 
 // drop stops taking the upstream's response.
 func (w *writer) drop(next state) {
-	w.state, w.draining = next, w.length >= 0 && w.length <= maxDrained
+	w.state = next
+	w.draining = w.length >= 0 && w.length <= maxDrained
 	if !w.draining {
-		w.stop()
+		w.stopUpstream()
 	} else if !w.returned {
-		w.after(briefHold, w.stop)
+		w.after(briefHold, w.stopUpstream)
 	}
 }
 
-// send writes leased memory to the client.
-func (w *writer) send(data io.WriterTo) error {
-	client := w.lease.Client(w.client)
-	defer client.Done()
-	_, err := data.WriteTo(client)
-	return err
-}
-
-// Header gives the upstream a map of its own once the head is in our hands.
+// Header gives the upstream a map of its own while the response is held.
 func (w *writer) Header() http.Header {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -184,22 +207,10 @@ func (w *writer) Header() http.Header {
 	return w.trailers
 }
 
-func (w *writer) currentState() state {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.state
-}
-
 func (w *writer) WriteHeader(status int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.writeHeader(status)
-}
-
-// writeHeader drops interim responses: early hints would speak of a response
-// that may yet be withheld, and the server sends 100 Continue by itself.
-func (w *writer) writeHeader(status int) {
-	if (status >= http.StatusOK || status == http.StatusSwitchingProtocols) && w.state == undecided {
+	if w.state == undecided { // it is not after Hijack
 		w.begin(status)
 	}
 }
@@ -207,53 +218,46 @@ func (w *writer) writeHeader(status int) {
 func (w *writer) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.writeHeader(http.StatusOK)
-	taken := 0
-	if w.state == collecting {
-		if taken = w.collect(p); w.state == collecting {
-			return taken, nil
-		}
+	rest := p
+	if w.isReceiving() {
+		rest = w.receive(p)
 	}
 	switch {
 	case w.state == streaming:
-		n, err := w.client.Write(p[taken:])
-		return taken + n, err
+		n, err := w.client.Write(rest)
+		return len(p) - len(rest) + n, err
 	case w.state == relaying:
-		return w.relay(p)
-	case w.draining:
+		return len(p), w.relay(p)
+	case w.isReceiving(), w.draining:
 		return len(p), nil
 	}
 	return 0, errUnwanted
 }
 
-// chunkSize is how much is read or decoded at a time.
-const chunkSize = 32 << 10
-
-var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
-
-// ReadFrom hands a download to the client's writer, and so to sendfile, as soon
-// as it is known to be one.
-func (w *writer) ReadFrom(r io.Reader) (total int64, err error) {
-	chunk := chunks.Get().(*[chunkSize]byte)
-	defer chunks.Put(chunk)
-	for w.currentState() != streaming {
-		n, readErr := r.Read(chunk[:])
-		n, err = w.Write(chunk[:n])
-		if total += int64(n); err != nil || readErr == io.EOF {
-			return total, err
-		}
-		if readErr != nil {
-			return total, readErr
-		}
-	}
-	n, err := io.CopyBuffer(w.client, r, chunk[:])
-	return total + n, err
+// ReadFrom hands a download to the client's writer as soon as it is known to be one.
+func (w *writer) ReadFrom(r io.Reader) (int64, error) {
+	return copyUntil(w, w.client, r, func() bool {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return w.state == streaming
+	})
 }
 
+// wantsBody reports whether the rules have use for more of the body.
+func (w *writer) wantsBody() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.isReceiving() || w.state == relaying
+}
+
+// FlushError is the method that http.ResponseController flushes with.
 func (w *writer) FlushError() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.writeHeader(http.StatusOK)
+	// A few bytes may be enough to tell a binary stream, which must not be delayed.
+	if w.state == sniffing && w.raw.Len() > 2*w.raw.sniffed {
+		w.sniff(false)
+	}
 	return w.flush()
 }
 
@@ -264,8 +268,6 @@ func (w *writer) flush() error {
 	}
 	return http.NewResponseController(w.client).Flush()
 }
-
-func (w *writer) Flush() { _ = w.FlushError() }
 
 // Hijack gives up the connection for a WebSocket or a proxy tunnel, and for
 // nothing else, since no rule would see what is written to it.
@@ -288,5 +290,5 @@ func (w *writer) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	return http.NewResponseController(w.client).Hijack()
 }
 
-// Unwrap is for deadlines. Every method that sends is defined above.
+// Unwrap lets http.ResponseController set deadlines.
 func (w *writer) Unwrap() http.ResponseWriter { return w.client }

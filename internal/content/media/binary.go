@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 )
 
-// magicLen is the length of the longest magic number. Text may begin with one,
+// MagicLen is the length of the longest magic number. Text may begin with one,
 // so only what follows it can show that a body is binary.
-const magicLen = 16
+const MagicLen = 16
 
 // IsText reports whether the start of a body reads as text in some charset.
 func IsText(head []byte) bool {
@@ -21,8 +21,8 @@ func IsText(head []byte) bool {
 	if countControls(head) <= len(head)/32 {
 		return true
 	}
-	if len(head) >= 2*magicLen {
-		head = head[magicLen:]
+	if len(head) >= 2*MagicLen {
+		head = head[MagicLen:]
 	}
 	return countControls(head) <= len(head)/12 && isUTF8(head)
 }
@@ -88,7 +88,7 @@ func KnownBinary(contentType string, head []byte) bool {
 		return true
 	}
 	// Each of the other formats has a zero in a size or a flag soon after its magic number.
-	return len(head) > magicLen && bytes.IndexByte(head[magicLen:], 0) >= 0 && hasMagic(head) && WideEncoding(head) == nil
+	return len(head) > MagicLen && bytes.IndexByte(head[MagicLen:], 0) >= 0 && hasMagic(head) && WideEncoding(head) == nil
 }
 
 var (

@@ -6,7 +6,7 @@ import "net/http"
 // and headers, and sends nothing. A type that embeds it adds Write.
 type HeldHead struct {
 	Fields http.Header
-	// Status is 0 until one is written. An interim one gives way to the next.
+	// Status is 0 until one is written. An interim status is replaced by the next.
 	Status int
 }
 
@@ -15,10 +15,16 @@ func (h *HeldHead) Header() http.Header { return h.Fields }
 
 // WriteHeader implements http.ResponseWriter.
 func (h *HeldHead) WriteHeader(status int) {
-	if h.Status < http.StatusOK {
+	if isInterim(h.Status) {
 		h.Status = status
 	}
 }
 
 // Flush lets a reverse proxy flush without logging that it could not.
 func (*HeldHead) Flush() {}
+
+// Discard is an http.ResponseWriter that keeps the status and headers, and drops the body.
+type Discard struct{ HeldHead }
+
+// Write implements http.ResponseWriter.
+func (*Discard) Write(p []byte) (int, error) { return len(p), nil }

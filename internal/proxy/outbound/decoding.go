@@ -1,40 +1,39 @@
 package outbound
 
 import (
-	"compress/gzip"
+	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"strings"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 )
 
-// decoding is the transport for the files that we read ourselves. The crawler's
-// own responses pass as they are coded.
+// maxOwnFile is how much is read of a compressed policy or robots.txt, before and
+// after decoding. It is above the limits of both, which their readers apply.
+const maxOwnFile = 1 << 20
+
+// decoding is the transport for the files that the proxy reads for itself. It
+// undoes their compression, while a crawler's responses pass as they are coded.
 type decoding struct{ *transport }
 
-// RoundTrip implements http.RoundTripper. Its callers bound what they read.
+// RoundTrip implements http.RoundTripper.
 func (t decoding) RoundTrip(req *http.Request) (*http.Response, error) {
 	req.Header.Set("Accept-Encoding", "gzip")
 	resp, err := t.transport.RoundTrip(req)
-	if err != nil || resp.StatusCode >= http.StatusMultipleChoices || resp.StatusCode == http.StatusNoContent {
+	if err != nil || resp.StatusCode >= http.StatusMultipleChoices || resp.Header["Content-Encoding"] == nil {
 		return resp, err
 	}
-	var decoded io.Reader
-	switch coding := strings.ToLower(strings.Join(resp.Header["Content-Encoding"], ", ")); coding {
-	case "", "identity":
-		return resp, nil
-	case "gzip", "x-gzip":
-		decoded, err = gzip.NewReader(resp.Body)
-	default: // it would read as a robots.txt without rules
-		err = fmt.Errorf("it has the content coding %.32q, which was not asked for", coding)
-	}
+	defer resp.Body.Close()
+	coded, err := io.ReadAll(io.LimitReader(resp.Body, 2*maxOwnFile))
 	if err != nil {
-		return nil, errors.Join(err, resp.Body.Close())
+		return nil, err
 	}
-	resp.Body = struct {
-		io.Reader
-		io.Closer
-	}{decoded, resp.Body}
+	// What cannot be decoded is an error, or it would read as a robots.txt without rules.
+	text, err := body.Decompress(resp.Header, coded, maxOwnFile)
+	if err != nil && !errors.Is(err, body.ErrTooLarge) {
+		return nil, err
+	}
+	resp.Body = io.NopCloser(bytes.NewReader(text))
 	return resp, nil
 }
