@@ -135,7 +135,7 @@ oar @beside rules.yaml`, manyWays(t))
 		if resp.Header.Del("Vary"); !strings.Contains(target, "type=") {
 			resp.Header.Del("Content-Type") // the server guesses one unless the head has left before the body comes
 		}
-		return fmt.Sprint(resp.StatusCode, resp.Header, resp.Trailer, body.ChecksumOf(body.Bytes(text)).ETag(), err)
+		return fmt.Sprint(resp.StatusCode, resp.Header, resp.Trailer, body.ETag(text), err)
 	}
 	for _, query := range append(manyTargets(""), "?status=204", "?status=205&type=text/html") {
 		for _, method := range []string{"GET", "HEAD", "POST"} {

@@ -79,7 +79,7 @@ func compressed(t *testing.T, coding body.Coding, text string) string {
 		w := zlib.NewWriter(&out)
 		_, _ = w.Write([]byte(text))
 		w.Close()
-	} else if err := coding.Encode(&out, body.Bytes(text)); err != nil {
+	} else if err := coding.Encode(&out, []byte(text)); err != nil {
 		t.Error(err)
 	}
 	return out.String()
@@ -88,9 +88,8 @@ func compressed(t *testing.T, coding body.Coding, text string) string {
 func decompressed(t *testing.T, coding body.Coding, data string) string {
 	t.Helper()
 	var out strings.Builder
-	decoder := body.NewDecoder([]body.Coding{coding}, &out)
-	_, _ = decoder.Write([]byte(data))
-	if err := decoder.Close(); err != nil {
+	lease := body.NewBudget(body.DefaultBudget).Lease(t.Context(), body.Client{})
+	if _, err := lease.Decode(&out, strings.NewReader(data), []body.Coding{coding}); err != nil {
 		t.Errorf("%s: %v", coding, err)
 	}
 	return out.String()

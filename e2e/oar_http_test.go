@@ -35,7 +35,7 @@ func TestOARUndoesCodings(t *testing.T) {
 			wantWithheld(t, "bomb", c.Get(testkit.GPTBot, "/bomb?coding="+coding), 502, "gateway/CREDENTIALS")
 		}
 		for _, claim := range []string{"compress", "gzip", "br"} {
-			wantWithheld(t, claim, c.Get(testkit.GPTBot, "/?type=text/plain&claim="+claim), 502, "gateway/CREDENTIALS")
+			wantBody(t, claim, c.Get(testkit.GPTBot, "/?type=text/plain&claim="+claim), 200, cleanText)
 		}
 		wantBody(t, "compressed binary", c.Get(testkit.GPTBot, "/binary?coding=zstd"), 200, compressed(t, body.Zstd, picture))
 		wantBody(t, "two types", c.Get(testkit.GPTBot, "/?type=image/png&type=text/plain"), 200, cleanText)

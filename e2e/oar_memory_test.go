@@ -20,11 +20,13 @@ func sizedText(n int) string {
 // serveSized answers /N with sizedText(N), in chunks unless the query asks for a length.
 func serveSized(w http.ResponseWriter, r *http.Request) {
 	n, _ := strconv.Atoi(r.URL.Path[1:])
-	if w.Header().Set("Content-Type", "text/plain"); r.URL.Query().Has("length") {
+	w.Header().Set("Content-Type", "text/plain")
+	if r.URL.Query().Has("length") {
 		w.Header().Set("Content-Length", r.URL.Path[1:])
 	}
 	_, _ = io.WriteString(w, sizedText(n))
-	if w.(http.Flusher).Flush(); r.URL.Query().Has("stall") {
+	w.(http.Flusher).Flush()
+	if r.URL.Query().Has("stall") {
 		<-r.Context().Done()
 	}
 }
@@ -52,7 +54,7 @@ func TestOARHoldsBodiesToMaxBody(t *testing.T) {
 func budgeted(t *testing.T) *testkit.Gateway {
 	t.Parallel()
 	g := testkit.NewGateway(t)
-	return g.Start("odexa {\nmemory_budget 48MiB\n}", g.Site("oar builtin:secrets\nreverse_proxy "+testkit.Upstream(t, serveSized).URL))
+	return g.Start("odexa {\nmemory_budget 52MiB\n}", g.Site("oar builtin:secrets\nreverse_proxy "+testkit.Upstream(t, serveSized).URL))
 }
 
 func TestOARSharesItsBudget(t *testing.T) {
@@ -66,7 +68,7 @@ func TestOARSharesItsBudget(t *testing.T) {
 			switch got, err := c.Try(c.Request(http.MethodGet, testkit.GPTBot, "/3000000")); {
 			case err == nil && got.Body == want:
 				served.Store(true)
-			case got.Status != http.StatusBadGateway:
+			case got.Status != http.StatusServiceUnavailable:
 				t.Errorf("got %d with %d bytes, %v", got.Status, len(got.Body), err)
 			}
 		})
@@ -75,7 +77,7 @@ func TestOARSharesItsBudget(t *testing.T) {
 	if !served.Load() {
 		t.Error("the requests starved each other")
 	}
-	wantWithheld(t, "more than the budget", c.Get(testkit.GPTBot, "/33000000"), 502, "gateway/CREDENTIALS")
+	wantWithheld(t, "more than the budget", c.Get(testkit.GPTBot, "/33000000"), 503, "gateway/CREDENTIALS")
 	if entry := oarLog(g, "/33000000"); !strings.Contains(entry.OAR.Error, "memory budget") {
 		t.Errorf("the log says %+v", entry)
 	}
@@ -83,14 +85,14 @@ func TestOARSharesItsBudget(t *testing.T) {
 }
 
 func TestOARCutsOffSlowPeers(t *testing.T) {
-	const size = 24_000_000 // two do not fit
+	const size = 6_000_000 // one is inspected only if no other is being sent
 	want := strings.Replace(sizedText(size), leakedToken, redacted, 1)
 	for _, protocol := range []testkit.Protocol{testkit.HTTP1, testkit.HTTP2} {
 		t.Run("client of HTTP/"+strconv.Itoa(int(protocol)), func(t *testing.T) {
 			g := budgeted(t)
-			slow := openResponse(t, g.Client(protocol), "/24000000?length")
+			slow := openResponse(t, g.Client(protocol), "/6000000?length")
 			wantBody(t, "a small page", g.Client(protocol).Get(testkit.GPTBot, "/60"), 200, strings.Replace(sizedText(60), leakedToken, redacted, 1))
-			wantBody(t, "a large page", g.Client(protocol).Get(testkit.GPTBot, "/24000000?length"), 200, want)
+			wantBody(t, "a large page", g.Client(protocol).Get(testkit.GPTBot, "/6000000?length"), 200, want)
 			if _, err := io.ReadAll(slow); err == nil {
 				t.Error("the slow client was not cut off")
 			}
@@ -100,12 +102,12 @@ func TestOARCutsOffSlowPeers(t *testing.T) {
 		c := budgeted(t).Client(testkit.HTTP1)
 		stalled := make(chan testkit.Response, 1)
 		go func() {
-			got, _ := c.Try(c.Request(http.MethodGet, testkit.GPTBot, "/24000000?stall"))
+			got, _ := c.Try(c.Request(http.MethodGet, testkit.GPTBot, "/6000000?stall"))
 			stalled <- got
 		}()
 		testkit.Eventually(t, "the stalled upstream to be cut off", func() bool {
-			return c.Get(testkit.GPTBot, "/24000000?length").Body == want && len(stalled) > 0
+			return c.Get(testkit.GPTBot, "/6000000?length").Body == want && len(stalled) > 0
 		})
-		wantWithheld(t, "stalled", <-stalled, 502, "gateway/CREDENTIALS")
+		wantWithheld(t, "stalled", <-stalled, 503, "gateway/CREDENTIALS")
 	})
 }

@@ -37,7 +37,7 @@ type App struct {
 	// Where OAR counters and signature nonces live. Default: in memory.
 	Store *Store `json:"store,omitempty"`
 
-	// The bytes that all response inspections together may hold. Default: 256 MiB.
+	// The bytes that all response inspections together may hold. Default: 1 GiB.
 	MemoryBudget int64 `json:"memory_budget,omitempty"`
 
 	ctx      caddy.Context

@@ -44,7 +44,7 @@ type OAR struct {
 	// mode. Default: the app's mode.
 	Mode string `json:"mode,omitempty"`
 
-	// The decoded size in bytes above which a body cannot be inspected. Default: 32 MiB.
+	// The decoded size in bytes above which a body cannot be inspected. Default: 64 MiB.
 	MaxBody int64 `json:"max_body,omitempty"`
 
 	// Detectors by name; a rule refers to one as detector://<name>. "secrets" and
@@ -92,9 +92,9 @@ func (o *OAR) Provision(ctx caddy.Context) error {
 		return fmt.Errorf("max_body is between 1 and %d bytes, not %d", view.MaxBody, o.MaxBody)
 	}
 	o.filter = filter.Filter{Budget: budget, MaxBody: int(cmp.Or(o.MaxBody, filter.DefaultMaxBody))}
-	if need, have := 3*int64(o.filter.MaxBody), o.memoryBudget(); need > have && o.MaxBody != 0 {
-		o.site.Logger.Warn("memory_budget is under three times max_body, so the largest bodies cannot be inspected",
-			zap.Int64("max_body", o.MaxBody), zap.Int64("memory_budget", have))
+	if need, have := body.BudgetFor(int64(o.filter.MaxBody)), o.memoryBudget(); need > have {
+		o.site.Logger.Warn("memory_budget is too small for max_body, so the largest bodies cannot be inspected",
+			zap.Int("max_body", o.filter.MaxBody), zap.Int64("memory_budget", have), zap.Int64("needed", need))
 	}
 
 	// Sites of one config that load the same things share one compiled set.

@@ -173,6 +173,9 @@ func printTrace(out io.Writer, ex *exchange.Exchange, summary *inspect.Summary, 
 			fmt.Fprintf(out, "OAR-%s: %s\n", rest, header.Get(name))
 		}
 	}
+	if summary.Binary {
+		fmt.Fprintln(out, "unread: binary")
+	}
 	if summary.Err != nil {
 		fmt.Fprintln(out, "error:", summary.Err)
 	}

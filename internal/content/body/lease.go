@@ -97,7 +97,7 @@ func (l *Lease) wait(full groupKey, want int64) error {
 	outOfTime := l.waited >= baseWait+time.Duration(want/waitPerSecond)*time.Second || l.ctx.Err() != nil
 	switch {
 	case want > b.ceiling(want):
-		return fmt.Errorf("%w: this body needs a memory_budget of more than %d bytes", ErrBudget, want)
+		return fmt.Errorf("%w: a memory_budget of %d bytes is too small for this body", ErrBudget, b.limit)
 	case outOfTime && full.scope != everyone:
 		return fmt.Errorf("%w: this client holds its whole share", ErrBudget)
 	case outOfTime:

@@ -85,6 +85,7 @@ func TestSlowBodies(t *testing.T) {
 	token, steady := fake.GitHubToken(), strings.Repeat("word ", body.MinRate/5+1)
 	leaky := []string{"{\"n\":1}\n{\"key\":\"" + token[:9], token[9:] + "\"}\r\n", "{\"n\":3}"}
 	intact := strings.Join(leaky, "")
+	slowBinary := strings.Repeat("\x01\xff", 20)
 	clean, blocked := strings.Replace(intact, token, "[REDACTED]", 1), []string{"1\n", "2\n\"jane.doe@example.org\"\n3\n"}
 	for _, tt := range []struct {
 		name, rules string
@@ -103,6 +104,10 @@ func TestSlowBodies(t *testing.T) {
 		{"monitored lines", monitored, dripping(lines, false, time.Hour, leaky...), 200, intact, 0, false},
 		{"monitored beside an enforced rule", monitored + blocksPDF, dripping(lines, false, time.Hour, leaky...), 200, intact, briefHold, false},
 		{"monitored, and just quick enough", monitored + blocksPDF, dripping(lines, false, briefHold-1, intact), 200, intact, briefHold - 1, false},
+		{"a slow binary", enforced, dripping("video/mp4", false, time.Hour, slowBinary, "end"), 200, slowBinary + "end", briefHold, false},
+		{"slow text called a video", enforced, dripping("video/mp4", false, time.Second, leaky...), 200, clean, 3 * time.Second, false},
+		{"a magic number, a pause and text", enforced, dripping("video/mp4", false, time.Second, "\x00\x00\x00\x18ftyp", " "+token), 200,
+			"\x00\x00\x00\x18ftyp [REDACTED]", 2 * time.Second, false},
 		{"lines", enforced, dripping(lines, false, time.Hour, leaky...), 200, clean, briefHold, false},
 		{"compressed lines", enforced, dripping("application/jsonl; charset=UTF-8", true, time.Hour, leaky...), 200, clean, briefHold, false},
 		{"a block among quick lines", blocksPII, dripping(lines, false, briefHold/2-1, blocked...), 403, "", briefHold - 2, false},
@@ -132,7 +137,7 @@ func TestStalledBodyYieldsItsMemoryAndStillArrives(t *testing.T) {
 	text := strings.Repeat("word ", 2<<20)
 	for _, rules := range []string{monitored, failsOpen} {
 		synctest.Test(t, func(t *testing.T) {
-			f := &Filter{Budget: body.NewBudget(24 << 20), MaxBody: DefaultMaxBody}
+			f := &Filter{Budget: body.NewBudget(96 << 20), MaxBody: DefaultMaxBody}
 			done := make(chan struct{})
 			go func() {
 				defer close(done)

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
@@ -57,7 +59,7 @@ func TestDeliveryMatchesAFileServer(t *testing.T) {
 			pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 			for range 100 {
 				text := strings.Repeat(strings.Repeat("word ", random.IntN(1<<random.IntN(15)))+token+"\n", 1+random.IntN(5))
-				contentType, coding := pick("text/plain", "text/html", "application/octet-stream"), body.Coding(pick("", "", "gzip", "br", "zstd"))
+				contentType, coding := pick("text/plain", "text/html", "application/octet-stream", "video/mp4"), body.Coding(pick("", "", "gzip", "br", "zstd"))
 				origin := serving(randomOrigin(t, text, contentType, coding, 1+random.IntN(1<<random.IntN(19))))
 				r := httptest.NewRequest(pick("GET", "GET", "HEAD"), "/", nil)
 				r.Header["Range"] = strings.Fields(pick("", "bytes=3-", "bytes=-9", fmt.Sprint("bytes=0-", random.IntN(len(text)))))
@@ -77,7 +79,8 @@ func TestDeliveryMatchesAFileServer(t *testing.T) {
 			}
 		})
 	}
-	if all.Wait(); f.Budget.Used() != 0 {
+	all.Wait()
+	if f.Budget.Used() != 0 {
 		t.Errorf("%d bytes leaked", f.Budget.Used())
 	}
 }
@@ -85,7 +88,8 @@ func TestDeliveryMatchesAFileServer(t *testing.T) {
 func randomOrigin(t *testing.T, text, contentType string, coding body.Coding, step int) http.HandlerFunc {
 	coded := bytes.NewBufferString(text)
 	if coding != "" {
-		if coded.Reset(); coding.Encode(coded, body.Bytes(text)) != nil {
+		coded.Reset()
+		if coding.Encode(coded, []byte(text)) != nil {
 			t.Error("cannot encode")
 		}
 	}
@@ -109,14 +113,36 @@ func TestFileThatBecomesTextBetweenRequests(t *testing.T) {
 	r.Header.Set("Range", "bytes=1-")
 	err := serve(got, r, serving(func(w http.ResponseWriter, r *http.Request) {
 		content := fake.GitHubToken()
-		if r.Header["Range"] == nil {
+		if r.Header.Get("Range") == probeRange {
 			content = strings.Repeat("\x00", 5000)
 		}
 		w.Header().Set("Content-Type", "application/octet-stream")
 		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(content))
 	}))
-	if err != nil || got.Code != http.StatusBadGateway {
+	if err != nil || got.Body.String() != "REDACTED]" {
 		t.Errorf("got %d %q, %v", got.Code, got.Body, err)
+	}
+}
+
+func TestWhoseShareARequestIsChargedTo(t *testing.T) {
+	client := func(addr, name string, proof identity.Proof) body.Client {
+		parsed, _ := netip.ParseAddr(addr)
+		return clientOf(&http.Request{}, &exchange.Exchange{Addr: parsed, Client: identity.Client{Name: name, Proof: proof}})
+	}
+	for name, tt := range map[string]struct {
+		a, b body.Client
+		same bool
+	}{
+		"one IPv6 /64":           {client("2001:db8::1", "", 0), client("2001:db8::2:0:1", "", 0), true},
+		"two IPv6 /64s":          {client("2001:db8::1", "", 0), client("2001:db8:0:1::1", "", 0), false},
+		"two mapped addresses":   {client("::ffff:192.0.2.1", "", 0), client("::ffff:192.0.2.2", "", 0), false},
+		"two claimed names":      {client("192.0.2.1", "a", identity.Claimed), client("192.0.2.1", "b", identity.Claimed), true},
+		"two proved names":       {client("192.0.2.1", "a", identity.Verified), client("192.0.2.1", "b", identity.Verified), false},
+		"names on a Unix socket": {client("", "a", identity.Claimed), client("", "b", identity.Claimed), false},
+	} {
+		if (tt.a == tt.b) != tt.same {
+			t.Errorf("%s: %v and %v", name, tt.a, tt.b)
+		}
 	}
 }
 
@@ -137,7 +163,8 @@ func TestProxyTunnel(t *testing.T) {
 	serve := redacting(t, &Filter{Budget: body.NewBudget(body.DefaultBudget), MaxBody: DefaultMaxBody}, false)
 	got, token := httptest.NewRecorder(), fake.GitHubToken()
 	up := serving(func(w http.ResponseWriter, _ *http.Request) {
-		if fmt.Fprint(w, token); got.Body.String() != token {
+		fmt.Fprint(w, token)
+		if got.Body.String() != token {
 			t.Errorf("the tunnel carried %q", got.Body)
 		}
 	})

@@ -11,7 +11,7 @@ import (
 )
 
 func TestDefaultMaxBody(t *testing.T) {
-	filler := strings.Repeat(" ", 32<<20)
+	filler := strings.Repeat(" ", 64<<20)
 	for _, tt := range []struct {
 		name, contentType, opener, closer string
 		zipped                            bool
@@ -40,7 +40,8 @@ func TestStreamGivesBackTheMemoryOfALongEvent(t *testing.T) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		_, _ = w.Write([]byte("data:" + strings.Repeat(" ", 1<<20)))
 		during := f.Budget.Used()
-		if _, _ = w.Write([]byte("\n\n")); during < 1<<20 || f.Budget.Used() != 0 {
+		_, _ = w.Write([]byte("\n\n"))
+		if during < 1<<20 || f.Budget.Used() != 0 {
 			t.Errorf("%d bytes during the event, and %d after it", during, f.Budget.Used())
 		}
 	})

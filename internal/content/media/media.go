@@ -56,11 +56,7 @@ func Classify(contentType string, head []byte) Type {
 	case len(head) == 0 && NamesBinary(contentType), !IsText(head):
 		return Type{}
 	}
-	format := sniffFormat(head)
-	if format == Plain && subtype(contentType) == "mp2t" {
-		format = Script // MPEG-TS shares the extension .ts with TypeScript
-	}
-	return Type{Format: format, Charset: charsetParameter(contentType)}
+	return Type{Format: sniffFormat(head), Charset: charsetParameter(contentType)}
 }
 
 // Declared returns the text type that a Content-Type names. Its format is Binary

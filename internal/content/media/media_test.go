@@ -37,7 +37,7 @@ func TestClassify(t *testing.T) {
 		{"video/mp4; charset=utf-8", "", Type{}},
 		{"image/png", "<!doctype html>", Type{Format: HTML}},
 		{"application/pdf; charset=koi8-r", "<p>\xd1\xc2\xcc\xcf\xcb\xcf", Type{HTML, "koi8-r"}},
-		{"video/mp2t", "export const a = 1", Type{Format: Script}},
+		{"video/mp2t", "export const a = 1", Type{Format: Plain}},
 		{"application/grpc", "KEY=value\n", Type{Format: Plain}},
 		{"application/x-git-upload-pack-result", "KEY=value\n", Type{Format: Plain}},
 		{"", "\uFEFF <!doctype html>", Type{Format: HTML}},
