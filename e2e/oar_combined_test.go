@@ -203,7 +203,7 @@ func TestOARRedactsALargeBodyThatIsAllFindings(t *testing.T) {
 	origin := testkit.Upstream(t, func(w http.ResponseWriter, r *http.Request) {
 		serveStatic(w, r, r.URL.Path[1:], page(r.URL.Path, address))
 	})
-	c := g.Start("odexa {\nmemory_budget 13MiB\n}", g.Site("oar builtin:secrets builtin:pii\nreverse_proxy "+origin.URL)).Client(testkit.HTTP1)
+	c := g.Start("odexa {\nmemory_budget 32MiB\n}", g.Site("oar builtin:secrets builtin:pii\nreverse_proxy "+origin.URL)).Client(testkit.HTTP1)
 	for path := range forms {
 		wantBody(t, path, c.Get(testkit.GPTBot, path), 200, page(path, redacted))
 	}

@@ -23,7 +23,7 @@ type Client struct {
 	Network netip.Prefix
 	// Name tells apart clients that have one address, such as a proxy's users.
 	Name string
-	// Connection names the connection that the request came on.
+	// Connection names the connection that the request came on, if that is known.
 	Connection string
 }
 
@@ -50,12 +50,16 @@ type groupKey struct {
 }
 
 // groupKeys names the groups that a client's leases belong to, narrowest first.
-func (c Client) groupKeys() [3]groupKey {
-	return [3]groupKey{
+func (c Client) groupKeys() []groupKey {
+	keys := []groupKey{
 		{oneConnection, c},
 		{oneClient, Client{Network: c.Network, Name: c.Name}},
 		{everyone, Client{}},
 	}
+	if c.Connection == "" {
+		return keys[1:]
+	}
+	return keys
 }
 
 // group is the leases of one scope that hold memory.

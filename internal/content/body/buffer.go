@@ -46,7 +46,7 @@ func (b *Buffer) Grow(size int) error {
 	}
 	if size > cap(b.data) {
 		capacity := min(max(size, cap(b.data)/2*3), b.limit)
-		grown := append(allocate(capacity), b.data...)
+		grown := append(Allocate(capacity), b.data...)
 		b.Free()
 		b.data = grown
 	}
@@ -64,14 +64,19 @@ func (b *Buffer) Write(p []byte) (int, error) {
 
 // Free empties the buffer, and lets another response use its memory.
 func (b *Buffer) Free() {
-	if capacity := cap(b.data); capacity > 0 && capacity <= 1<<maxPooledBits {
-		pools[bits.Len(uint(capacity-1))].Put(new(b.data[:0]))
-	}
+	Recycle(b.data)
 	b.data = nil
 }
 
-// allocate returns an empty slice with at least the given capacity.
-func allocate(capacity int) []byte {
+// Recycle lets Allocate hand out the memory of data, which must not be used afterwards.
+func Recycle(data []byte) {
+	if capacity := uint(cap(data)); capacity <= 1<<maxPooledBits && bits.OnesCount(capacity) == 1 {
+		pools[bits.TrailingZeros(capacity)].Put(new(data[:0]))
+	}
+}
+
+// Allocate returns an empty slice with at least the given capacity.
+func Allocate(capacity int) []byte {
 	log := bits.Len(uint(max(capacity, media.HeadLen) - 1))
 	if log > maxPooledBits {
 		return make([]byte, 0, capacity)

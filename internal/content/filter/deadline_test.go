@@ -145,7 +145,7 @@ func TestStalledBodyYieldsItsMemoryAndStillArrives(t *testing.T) {
 					t.Errorf("the stalled body: %d with %d bytes", got.Code, got.Body.Len())
 				}
 			}()
-			synctest.Wait()
+			time.Sleep(2 * time.Second) // by when the first counts as slow
 			if got, _ := fetchSlowly(t, f, enforced, dripping("text/plain", false, 0, text)); got.Body.String() != text {
 				t.Errorf("the other body: %d", got.Code)
 			}

@@ -42,6 +42,9 @@ func (w *writer) deliver() {
 		w.refuse(delivery.Refusal)
 		return
 	}
+	if delivery.Changed {
+		defer body.Recycle(delivery.Data)
+	}
 
 	// A compressed file is compressed again, unless the bytes that came will do.
 	// They will not if anything follows the compressed data, as no rule has read that.

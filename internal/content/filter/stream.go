@@ -154,6 +154,9 @@ func (w *writer) sendEvent() error {
 	if delivery.Refusal != nil {
 		return errUnwanted
 	}
+	if delivery.Changed {
+		defer body.Recycle(delivery.Data)
+	}
 	return w.lease.Send(w.client, delivery.Data)
 }
 

@@ -12,7 +12,6 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
-	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
 	"github.com/odexa-gateway/caddy-odexa/oar"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 )
@@ -54,7 +53,6 @@ var causes = []struct {
 	{errStore, cause{"store_unavailable", http.StatusServiceUnavailable, "The store that holds this site's counters is unavailable."}},
 	{body.ErrBudget, cause{"out_of_memory", http.StatusServiceUnavailable, "There is not enough memory free to inspect the response."}},
 	{body.ErrTooLarge, tooLarge},
-	{view.ErrEventTooLarge, tooLarge},
 	{body.ErrCoding, cause{"broken_coding", http.StatusBadGateway, "The response's content coding cannot be undone, so it cannot be inspected."}},
 	{body.ErrCutShort, cause{"cut_short", http.StatusBadGateway, "The upstream's response was cut short, so it cannot be inspected."}},
 	{body.ErrEndless, cause{"too_slow", http.StatusBadGateway, "The upstream's response did not end in time, so it cannot be inspected."}},

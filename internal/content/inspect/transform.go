@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
 	"github.com/odexa-gateway/caddy-odexa/oar"
 )
@@ -39,7 +40,7 @@ func (in *Inspection) transform(result *oar.Result) (changed bool, refusal *Refu
 	}
 	d.close()
 	output := patch.Apply(d.Data)
-	patched := bytes.NewBuffer(make([]byte, 0, output.Len()))
+	patched := bytes.NewBuffer(body.Allocate(int(output.Len())))
 	_, _ = output.WriteTo(patched) // a bytes.Buffer never fails
 	in.document = &document{Content: Content{Type: d.Type, Data: patched.Bytes()}}
 	return true, nil

@@ -27,10 +27,5 @@ const (
 // SniffLen is [media.SniffLen].
 const SniffLen = media.SniffLen
 
-// NeedsHead reports whether only the body can tell its format.
-func NeedsHead(contentType string) bool {
-	return media.Declared(contentType).Format == Binary && !media.NamesBinary(contentType)
-}
-
 // Classify is [media.Classify].
 func Classify(contentType string, head []byte) Type { return media.Classify(contentType, head) }

@@ -108,24 +108,12 @@ func (h *heldAnswer) file() ([]byte, error) {
 // decoded undoes a content coding that the site applied although none was
 // accepted. It stops soon after robots.MaxSize bytes.
 func (h *heldAnswer) decoded() ([]byte, error) {
-	codings, err := body.Codings(h.Fields)
-	if err != nil || len(codings) == 0 {
-		return h.body, err
+	if h.Fields["Content-Encoding"] == nil {
+		return h.body, nil
 	}
-	var text boundedFile
-	decoder := body.NewDecoder(codings, &text)
-	_, err = decoder.Write(h.body)
-	err = cmp.Or(err, decoder.Close())
+	text, err := body.Decompress(h.Fields, h.body, robots.MaxSize+1)
+	if errors.Is(err, body.ErrTooLarge) {
+		return text, robotsmerge.ErrNoRoom
+	}
 	return text, err
-}
-
-// boundedFile is a buffer that refuses writes once it holds more than robots.MaxSize bytes.
-type boundedFile []byte
-
-func (f *boundedFile) Write(p []byte) (int, error) {
-	if len(*f) > robots.MaxSize {
-		return 0, robotsmerge.ErrNoRoom
-	}
-	*f = append(*f, p...)
-	return len(p), nil
 }
