@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	membersPage = "<!doctype html><title>Members</title><p>For members only."
-	robotsFile  = "User-agent: *\nDisallow: /private/\n"
-	revisionURL = "/odexa/revisions/0123456789abcdef/1.json"
-	keysURL     = "/.well-known/http-message-signatures-directory"
+	catchAllPage = "<!doctype html><title>Members</title><p>For members only."
+	robotsFile   = "User-agent: *\nDisallow: /private/\n"
+	revisionURL  = "/odexa/revisions/0123456789abcdef/1.json"
+	keysURL      = "/.well-known/http-message-signatures-directory"
 )
 
 // openFiles holds what catchAllSite has at the open paths, as a type and a body.
@@ -34,13 +34,13 @@ func catchAllSite(w http.ResponseWriter, r *http.Request) {
 	case strings.HasSuffix(r.URL.Path, "/gone"):
 		w.Header().Set("Content-Type", "text/html")
 		w.WriteHeader(http.StatusGone)
-		fmt.Fprint(w, membersPage)
+		fmt.Fprint(w, catchAllPage)
 	case strings.HasSuffix(r.URL.Path, "/mislabelled"):
-		serveStatic(w, r, "text/plain", membersPage)
+		serveStatic(w, r, "text/plain", catchAllPage)
 	case strings.HasSuffix(r.URL.Path, "/api"):
 		serveStatic(w, r, "application/json", `{"page":"For members only."}`)
 	case !found || r.URL.RawQuery != "" || r.Method == http.MethodPost:
-		serveStatic(w, r, "text/html", membersPage)
+		serveStatic(w, r, "text/html", catchAllPage)
 	default:
 		serveStatic(w, r, file[0], file[1])
 	}
@@ -81,7 +81,7 @@ func TestOARWhenRedisGoesAway(t *testing.T) {
 			g.Start(fmt.Sprintf("odexa {\nstore redis redis://127.0.0.1:%d\n}", port),
 				g.Site("oar rules.yaml\nreverse_proxy "+testkit.Upstream(t, catchAllSite).URL))
 			c := g.Client(testkit.HTTP2)
-			wantBody(t, "with Redis", c.Get(testkit.GPTBot, "/"), 200, membersPage)
+			wantBody(t, "with Redis", c.Get(testkit.GPTBot, "/"), 200, catchAllPage)
 
 			redis.Kill()
 			for n := range 10 {

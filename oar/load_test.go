@@ -226,12 +226,12 @@ func TestPublishedPackLoads(t *testing.T) {
 	}
 }
 
-// FuzzLoad checks that a document is refused with a reason, or else evaluates.
 func TestNoBreakSpaceIsNamed(t *testing.T) {
 	_, err := loadText("a.yaml", "oar:\u00a0'1.0'\nid: A\n")
 	mentions(t, err, "a.yaml:2", "no-break space")
 }
 
+// FuzzLoad checks that a document is refused with a reason, or else evaluates.
 func FuzzLoad(f *testing.F) {
 	f.Add([]byte(plainJSON), true)
 	f.Add([]byte(plainYAML), false)
