@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,58 +23,103 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
 )
 
-// For any request target that we permit, the file that Caddy's file_server
-// serves is not a prohibited one. It is set up at its most forgiving.
+// fileTree lists files by their content, which says whether the policy prohibits them.
+var fileTree = map[string][]string{
+	"open": {"index.html", "pub/a", "pub/My File", "team/a", "wiki/C++", "wiki/Who?", "wiki/a;b#c", "@ann/[slug].js", "pub/a|b"},
+	"prohibited": {
+		"private/x", "private/index.html", "private/a b", "private/a;b", "s.txt", "s.txt.gz", "team/index.html", "board/index.txt", "é/x",
+		"@private/x", "@private/[a]?#", "wiki/Ender's_(draft)", "wiki/C++.html",
+	},
+}
+
+// The gate is compared with Caddy's file_server, set up at its most forgiving. A
+// target that passes must serve no prohibited file, even where a second server decodes
+// it again. An open file must be served under the spelling that a browser gives it.
 func FuzzPermittedTargetsServeNoProhibitedFile(f *testing.F) {
-	root := f.TempDir()
-	for content, names := range map[string][]string{
-		"open":       {"index.html", "pub/a", "pub/My File", "team/a"},
-		"prohibited": {"private/x", "private/index.html", "private/a b", "s.txt", "s.txt.gz", "team/index.html", "board/index.txt", "é/x"},
+	serve := fileServer(f)
+	policy := gate.Policy{Policy: policies.Site(policies.Origin).With(policies.Rule{
+		ID: "closed", Effect: "prohibit",
+		Paths: []string{"/s.txt", "/team/index.html", "/board/", "/%C3%A9/*", "/@private/*", "/wiki/Ender's_(draft)", "/wiki/C++.html"},
+	}).Parse()}
+	client := identity.ForCrawler(registry.Builtin().Lookup("Googlebot"))
+	passes := func(r *http.Request) bool {
+		target := gate.NewTarget(r.Method, policies.Origin, caddyhost.RawTarget(r, r.Host))
+		verdict := new(gate.Gate).Decide(policy, &client, &target, time.Unix(1e9, 0))
+		return !verdict.Refused()
+	}
+
+	for content, names := range fileTree {
+		for _, name := range names {
+			// encodeURIComponent escapes as much as QueryEscape, and a browser as little as a URL does.
+			fully := "/" + strings.NewReplacer("%2F", "/", "+", "%20").Replace(url.QueryEscape(name))
+			for _, raw := range []string{fully, (&url.URL{Path: "/" + name}).EscapedPath()} {
+				if r := readGet(raw); serve(r) != content || passes(r) != (content == "open") {
+					f.Errorf("%s serves %q, and passes: %t", raw, serve(r), passes(r))
+				}
+				f.Add(raw)
+			}
+		}
+	}
+	if got := serve(readGet("/pub/../team")); got != "prohibited" {
+		f.Fatalf("the file server is stricter than assumed: %q", got)
+	}
+	for _, raw := range []string{
+		"/pub/../private/x", "/pub/%2e%2e/s.txt/", "/pub/a#/../../s.txt", "/team", "/board/", "/%c3%a9/x?", "https://h/private/x",
+		"/s.txt%3Fx", "/s.txt%23", "/s.txt%3Bx", "/%40private%3F/x", "/é/x", "/s.txt?a|b", "/a%20b/..%3F/s.txt",
 	} {
+		f.Add(raw)
+	}
+
+	f.Fuzz(func(t *testing.T, raw string) {
+		r := readGet(raw)
+		if r == nil || !passes(r) {
+			return
+		}
+		paths := []string{r.URL.Path}
+		if !strings.Contains(raw, ";") { // A raw ; starts one segment's parameters, and does not end the path.
+			for _, delimiter := range []string{"?", "#", ";"} {
+				before, _, _ := strings.Cut(r.URL.Path, delimiter)
+				paths = append(paths, before)
+			}
+		}
+		for _, path := range paths {
+			r.URL = &url.URL{Path: path}
+			if strings.Contains(serve(r), "prohibited") {
+				t.Fatalf("%q passes, and as %q it serves a prohibited file", raw, path)
+			}
+		}
+	})
+}
+
+// readGet returns the request that net/http makes of a raw target, or nil if it refuses it.
+func readGet(raw string) *http.Request {
+	r, _ := http.ReadRequest(bufio.NewReader(strings.NewReader("GET " + raw + " HTTP/1.1\r\nHost: h\r\n\r\n")))
+	return r
+}
+
+// fileServer writes fileTree, and returns a function that gives the body which a request gets.
+func fileServer(tb testing.TB) func(*http.Request) string {
+	root := tb.TempDir()
+	for content, names := range fileTree {
 		for _, name := range names {
 			path := filepath.Join(root, name)
 			if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-				f.Fatal(err)
+				tb.Fatal(err)
 			}
 			if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-				f.Fatal(err)
+				tb.Fatal(err)
 			}
-			f.Add("/" + strings.ReplaceAll(name, " ", "%20"))
 		}
-	}
-	for _, target := range []string{"/pub/../private/x", "/pub/%2e%2e/s.txt/", "/pub/a#/../../s.txt", "/team", "/board/", "/%c3%a9/x?", "https://h/private/x"} {
-		f.Add(target)
 	}
 	ctx, cancel := caddy.NewContext(caddy.Context{Context: context.Background()})
-	defer cancel()
+	tb.Cleanup(cancel)
 	files := &fileserver.FileServer{Root: root, CanonicalURIs: new(false)}
 	if err := files.Provision(ctx); err != nil {
-		f.Fatal(err)
+		tb.Fatal(err)
 	}
-	policy := gate.Policy{Policy: policies.Site(policies.Origin).With(policies.Rule{
-		ID: "closed", Effect: "prohibit", Paths: []string{"/s.txt", "/team/index.html", "/board/", "/%C3%A9/*"},
-	}).Parse()}
-	g, client := gate.Gate{}, identity.ForCrawler(registry.Builtin().Lookup("Googlebot"))
-
-	serve := func(raw string) (body string, permitted bool) {
-		r, err := http.ReadRequest(bufio.NewReader(strings.NewReader("GET " + raw + " HTTP/1.1\r\nHost: h\r\n\r\n")))
-		if err != nil {
-			return "", false
-		}
-		target := gate.NewTarget(r.Method, policies.Origin, caddyhost.RawTarget(r, r.Host))
-		verdict, w := g.Decide(policy, &client, &target, time.Unix(1e9, 0)), httptest.NewRecorder()
-		_ = files.ServeHTTP(w, caddyhttp.PrepareRequest(r, caddy.NewReplacer(), w, nil), nil) // an error serves nothing
-		return w.Body.String(), !verdict.Refused()
+	return func(r *http.Request) string {
+		w := httptest.NewRecorder()
+		_ = files.ServeHTTP(w, caddyhttp.PrepareRequest(r, caddy.NewReplacer(), w, nil), nil) // An error serves nothing.
+		return w.Body.String()
 	}
-	if body, permitted := serve("/pub/a"); body != "open" || !permitted {
-		f.Fatalf("an open file: %q, %v", body, permitted)
-	}
-	if body, _ := serve("/pub/../team"); body != "prohibited" {
-		f.Fatalf("the file server is stricter than assumed: %q", body)
-	}
-	f.Fuzz(func(t *testing.T, raw string) {
-		if body, permitted := serve(raw); permitted && strings.Contains(body, "prohibited") {
-			t.Fatalf("%q is permitted, and serves a prohibited file", raw)
-		}
-	})
 }
