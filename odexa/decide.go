@@ -8,8 +8,8 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/base/alias"
 )
 
-// Outcome is the result of an evaluation. Of two outcomes the lesser takes
-// precedence (Odexa §4), and the zero value grants nothing.
+// Outcome is the result of an evaluation. When two outcomes meet, the one with the
+// lower value takes precedence (Odexa §4). The zero value grants nothing.
 type Outcome uint8
 
 // The outcomes, in order of precedence.
@@ -51,13 +51,13 @@ func (p *Policy) Evaluate(rawURL string, op Operation, now time.Time) Decision {
 	if err != nil {
 		return Decision{Outcome: InvalidRequest, Operation: op}
 	}
-	path, query, respell, err := splitTarget(target)
+	path, query, needsRespelling, err := splitTarget(target)
 	switch {
 	case err != nil:
 		return Decision{Outcome: InvalidRequest, Operation: op}
 	case origin != p.Origin && !strings.EqualFold(origin, p.Origin):
-		return p.decide(nothing, op, now)
-	case respell:
+		return p.decide(emptyScope, op, now)
+	case needsRespelling:
 		var buf [stackPath]byte
 		return p.decide(lookup(&p.scopes, appendCanonicalPath(buf[:0], path), query != ""), op, now)
 	}
@@ -67,7 +67,7 @@ func (p *Policy) Evaluate(rawURL string, op Operation, now time.Time) Decision {
 // Decide is Evaluate for a URL that is already canonical.
 func (p *Policy) Decide(u URL, op Operation, now time.Time) Decision {
 	if u.Origin != p.Origin {
-		return p.decide(nothing, op, now) // §3.4
+		return p.decide(emptyScope, op, now) // §3.4
 	}
 	return p.decide(lookup(&p.scopes, u.Path, u.Query != ""), op, now)
 }
@@ -85,7 +85,7 @@ func (p *Policy) decide(s *scope, op Operation, now time.Time) Decision {
 }
 
 func (s *scope) decision(p *Policy, op Operation) Decision {
-	return Decision{s.outcome(product(op.Actions, op.Purposes), op.Supported), op, p, s}
+	return Decision{Outcome: s.outcome(product(op.Actions, op.Purposes), op.Supported), Operation: op, policy: p, scope: s}
 }
 
 // Twins evaluates op against the restricted resources that select another
@@ -94,22 +94,23 @@ func (s *scope) decision(p *Policy, op Operation) Decision {
 // percent escape. Twins can restrict, and never grant: the outcome is Prohibit,
 // RequireAgreement, or Permit when nothing stands in the way.
 func (p *Policy) Twins(u URL, op Operation) Decision {
-	found := nothing
+	found := emptyScope
 	asked := product(op.Actions, op.Purposes)
-	if len(p.twins.nodes) > 1 {
+	if len(p.twins.nodes) > 1 { // The policy restricts something.
 		var buf [stackPath]byte
 		for keys := alias.NewKeys(buf[:0], u.Path); keys.Next(); {
 			s := lookup(&p.twins, keys.Key(), u.Query != "")
 			switch {
 			case asked&(s.prohibited|s.agreement) == 0 || s == found:
-			case found == nothing:
+				// This key adds no restriction.
+			case found == emptyScope:
 				found = s
 			default:
 				found = new(found.union(s))
 			}
 		}
 	}
-	d := Decision{Permit, op, p, found}
+	d := Decision{Outcome: Permit, Operation: op, policy: p, scope: found}
 	if asked&found.prohibited != 0 {
 		d.Outcome = Prohibit
 	} else if asked&found.agreement != 0 {
@@ -129,7 +130,8 @@ func (d Decision) Evaluated() bool { return d.scope != nil }
 
 // Tuple narrows the decision to one action and one purpose.
 func (d Decision) Tuple(action Actions, purpose Purposes) Decision {
-	d.Operation.Actions, d.Operation.Purposes = action, purpose
+	d.Operation.Actions = action
+	d.Operation.Purposes = purpose
 	if !d.Evaluated() {
 		return d
 	}
@@ -174,7 +176,8 @@ func (d Decision) Resources() iter.Seq[*Resource] {
 	}
 }
 
-// owing is the tuples that reach step 5 of §4: a prohibited one has stopped at step 3.
+// owing returns the tuples whose obligations count. A prohibited tuple stops at
+// step 3 of §4, before obligations are combined.
 func (d Decision) owing() tuples {
 	if !d.Evaluated() {
 		return 0
@@ -201,8 +204,9 @@ func (d Decision) Obligations() []Obligation {
 	return Combine(all)
 }
 
-// Restriction returns the decision as a limit on a grant made elsewhere: tuples
-// that no rule matches stand in nobody's way. It is false if no rule matches at all.
+// Restriction is for a URL that needs no grant of its own, such as the target of a
+// rewrite. It returns the decision without the tuples that no rule matches, so the
+// outcome is never NoGrant. It reports false if no rule matches any tuple.
 func (d Decision) Restriction() (Decision, bool) {
 	if d.Outcome != NoGrant {
 		return d, true
@@ -214,7 +218,8 @@ func (d Decision) Restriction() (Decision, bool) {
 
 // Stricter reports whether some operation fares worse at u than at base.
 func (p *Policy) Stricter(u, base URL) bool {
-	s, b := lookup(&p.scopes, u.Path, u.Query != ""), lookup(&p.scopes, base.Path, base.Query != "")
+	s := lookup(&p.scopes, u.Path, u.Query != "")
+	b := lookup(&p.scopes, base.Path, base.Query != "")
 	worse := s.prohibited | ^s.granted | s.agreement&^b.agreement
 	for i := range s.owing {
 		worse |= s.owing[i] &^ b.owing[i]

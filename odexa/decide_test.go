@@ -94,7 +94,8 @@ func randomPolicy(r *rand.Rand) *odexa.Policy {
 			rule.Paths = append(rule.Paths, path+[]string{"", "!"}[r.IntN(2)])
 		}
 		slices.Sort(rule.Paths)
-		if rule.Paths = slices.Compact(rule.Paths); rule.Effect != "prohibit" {
+		rule.Paths = slices.Compact(rule.Paths)
+		if rule.Effect != "prohibit" {
 			rule.Duties = duties[r.IntN(4):][:r.IntN(2)]
 		}
 		p.Rules = append(p.Rules, rule)

@@ -7,26 +7,32 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/base/alias"
 )
 
-// index is a radix tree over selector paths. Each node names the finished scopes
-// of its own path and of everything below it. A busy server looks up with cold
-// caches, so the tree is three flat arrays, with siblings side by side.
+// index is a radix tree over selector paths. Each node holds the complete scope of
+// its own path, and that of the paths below it, so a lookup combines nothing. The
+// tree is stored in three flat arrays, with siblings side by side, because a busy
+// server looks paths up with cold CPU caches.
 type index struct {
 	nodes  []node
 	text   string
-	scopes []scope // the first is empty
+	scopes []scope // The first is the empty scope.
 }
 
 type node struct {
-	// At text[at:] are the bytes that lead here from the parent, and then the
-	// first byte of each child's.
-	at, firstChild  uint32
-	label, children uint16
-	// Each pair is for a URL without a query, and with one.
+	// The node's label is the part of a path that leads here from the parent. It
+	// starts at text[at], and is followed by the first byte of each child's label.
+	at          uint32
+	labelLength uint16
+	// The node's children are nodes[firstChild:][:children].
+	children   uint16
+	firstChild uint32
+	// exact is for the node's own path, and below for the longer ones that no child matches.
 	exact, below scopePair
 }
 
+// scopePair holds two indexes into scopes: for a URL without a query, and with one.
 type scopePair [2]uint16
 
+// lookup returns the scope of a path.
 func lookup[S string | []byte](ix *index, path S, hasQuery bool) *scope {
 	q := 0
 	if hasQuery {
@@ -34,15 +40,17 @@ func lookup[S string | []byte](ix *index, path S, hasQuery bool) *scope {
 	}
 	n := &ix.nodes[0]
 	for len(path) > 0 {
-		i := strings.IndexByte(ix.text[n.at+uint32(n.label):][:n.children], path[0])
+		i := strings.IndexByte(ix.text[n.at+uint32(n.labelLength):][:n.children], path[0])
 		if i < 0 {
 			return &ix.scopes[n.below[q]]
 		}
 		child := &ix.nodes[int(n.firstChild)+i]
-		if label := ix.text[child.at:][:child.label]; len(path) < len(label) || string(path[:len(label)]) != label {
+		label := ix.text[child.at:][:child.labelLength]
+		if len(path) < len(label) || string(path[:len(label)]) != label {
 			return &ix.scopes[n.below[q]]
 		}
-		n, path = child, path[child.label:]
+		n = child
+		path = path[child.labelLength:]
 	}
 	return &ix.scopes[n.exact[q]]
 }
@@ -53,6 +61,7 @@ type entry struct {
 	scope *scope
 }
 
+// compile builds the index of the selectors, and the index of their twins.
 func (p *Policy) compile() {
 	own := make(map[string]*scope, len(p.Resources))
 	for i, resource := range p.Resources {
@@ -84,13 +93,14 @@ func (p *Policy) compile() {
 			}
 		}
 	}
-	p.scopes, p.twins = newIndex(entries), newIndex(twins)
-	// The document and its parsed copy, and the trees.
+	p.scopes = newIndex(entries)
+	p.twins = newIndex(twins)
+	// The document and its parsed form take about three times its length.
 	p.size = 512 + 3*len(p.source) + p.scopes.size() + p.twins.size()
 }
 
 func (ix *index) size() int {
-	const nodeSize, scopeSize = 20, 120
+	const nodeSize, scopeSize = 20, 128
 	return nodeSize*len(ix.nodes) + len(ix.text) + scopeSize*len(ix.scopes)
 }
 
@@ -113,7 +123,7 @@ func newIndex(entries []entry) index {
 
 // fill builds node i from sorted entries that share their first depth bytes.
 func (b *builder) fill(i int, label string, entries []entry, depth int, inherited scopePair) {
-	n := node{at: uint32(len(b.text)), firstChild: uint32(len(b.nodes)), label: uint16(len(label)), exact: inherited, below: inherited}
+	n := node{at: uint32(len(b.text)), firstChild: uint32(len(b.nodes)), labelLength: uint16(len(label)), exact: inherited, below: inherited}
 	b.text = append(b.text, label...)
 	for ; len(entries) > 0 && len(entries[0].Path) == depth; entries = entries[1:] {
 		b.add(&n.exact, entries[0])
@@ -123,17 +133,22 @@ func (b *builder) fill(i int, label string, entries []entry, depth int, inherite
 	}
 	var groups [][]entry // one for each next byte
 	for len(entries) > 0 {
-		next, size := entries[0].Path[depth], 1
+		next := entries[0].Path[depth]
+		size := 1
 		for size < len(entries) && entries[size].Path[depth] == next {
 			size++
 		}
-		b.text, groups, entries = append(b.text, next), append(groups, entries[:size]), entries[size:]
+		b.text = append(b.text, next)
+		groups = append(groups, entries[:size])
+		entries = entries[size:]
 	}
 	n.children = uint16(len(groups))
 	b.nodes[i] = n
 	b.nodes = append(b.nodes, make([]node, len(groups))...)
 	for j, group := range groups {
-		first, last, shared := group[0].Path, group[len(group)-1].Path, depth
+		// The group is sorted, so what its first and last paths share, all of them do.
+		first, last := group[0].Path, group[len(group)-1].Path
+		shared := depth
 		for shared < len(first) && first[shared] == last[shared] {
 			shared++
 		}
@@ -148,6 +163,7 @@ func (b *builder) add(pair *scopePair, e entry) {
 	}
 }
 
+// number returns the index of a scope, and adds the scope if it is new.
 func (b *builder) number(s scope) uint16 {
 	if _, known := b.numbers[s]; !known {
 		b.numbers[s] = uint16(len(b.scopes))

@@ -30,11 +30,13 @@ func (o Obligation) MarshalJSON() ([]byte, error) {
 	}{Type: o.Type.String()}
 	switch o.Type {
 	case Attribution:
-		object.Name, object.URL = o.Name, o.URL
+		object.Name = o.Name
+		object.URL = o.URL
 	case Retention:
 		object.MaxSeconds = &o.Seconds
 	case ReportUsage:
-		object.Endpoint, object.DeadlineSeconds = o.URL, o.Seconds
+		object.Endpoint = o.URL
+		object.DeadlineSeconds = o.Seconds
 	}
 	return json.Marshal(object)
 }

@@ -19,7 +19,7 @@ const (
 	hexDigit
 	inLabel
 	unreserved
-	pchar // but for the percent sign
+	pchar // The percent sign is left out.
 	inURL
 	endsAuthority
 )
@@ -53,7 +53,7 @@ func allOf(s string, class uint8) bool {
 
 // scanPath checks the path at the start of target, and returns its length and
 // whether its canonical form differs.
-func scanPath(target string) (end int, respell bool, err error) {
+func scanPath(target string) (end int, needsRespelling bool, err error) {
 	if target != "" && classes[target[0]]&endsAuthority == 0 {
 		return 0, false, errRelative
 	}
@@ -70,7 +70,8 @@ func scanPath(target string) (end int, respell bool, err error) {
 			if err != nil {
 				return 0, false, err
 			}
-			end, respell = end+length, respell || differs
+			end += length
+			needsRespelling = needsRespelling || differs
 		}
 		if isDotSegment(target[start:end]) || start == end && strings.HasPrefix(target[end:], "/") {
 			return 0, false, errSegment
@@ -78,7 +79,7 @@ func scanPath(target string) (end int, respell bool, err error) {
 	}
 	switch {
 	case end == len(target) || classes[target[end]]&endsAuthority != 0:
-		return end, respell, nil
+		return end, needsRespelling, nil
 	case classes[target[end]]&inURL != 0:
 		return 0, false, errBracket
 	}
@@ -86,7 +87,7 @@ func scanPath(target string) (end int, respell bool, err error) {
 }
 
 // scanEscapedRune checks the escapes of the one code point at the start of s.
-func scanEscapedRune(s string) (length int, respell bool, err error) {
+func scanEscapedRune(s string) (length int, needsRespelling bool, err error) {
 	var octets [utf8.UTFMax]byte
 	for n := range octets {
 		octet := octetAt(s, length)
@@ -102,15 +103,16 @@ func scanEscapedRune(s string) (length int, respell bool, err error) {
 			return 3, true, nil
 		}
 		octets[n] = byte(octet)
-		respell = respell || s[length+1] >= 'a' || s[length+2] >= 'a'
+		needsRespelling = needsRespelling || s[length+1] >= 'a' || s[length+2] >= 'a'
 		length += 3
 		if utf8.Valid(octets[:n+1]) {
-			return length, respell, nil
+			return length, needsRespelling, nil
 		}
 	}
 	return 0, false, errUTF8
 }
 
+// isDotSegment reports whether a segment is . or .., with its dots encoded or not.
 func isDotSegment(segment string) bool {
 	for range 2 {
 		switch {
@@ -136,7 +138,16 @@ func octetAt(s string, i int) int {
 	return int(nibble(s[i+1])<<4 | nibble(s[i+2]))
 }
 
-func nibble(hex byte) byte { return hex&0xf + hex>>6*9 }
+// nibble returns the value of a hexadecimal digit.
+func nibble(hex byte) byte {
+	switch {
+	case hex >= 'a':
+		return hex - 'a' + 10
+	case hex >= 'A':
+		return hex - 'A' + 10
+	}
+	return hex - '0'
+}
 
 // appendCanonicalPath respells a path that scanPath accepted (§3.5, §3.6).
 func appendCanonicalPath(dst []byte, path string) []byte {
@@ -150,6 +161,7 @@ func appendCanonicalPath(dst []byte, path string) []byte {
 	}
 }
 
+// appendOctet appends a byte of a path, as an escape unless §3 lets it stand raw.
 func appendOctet(dst []byte, octet byte) []byte {
 	const upperHex = "0123456789ABCDEF"
 	if octet == '/' || classes[octet]&pchar != 0 {

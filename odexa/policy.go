@@ -47,7 +47,7 @@ type Policy struct {
 	source []byte
 	digest string
 	scopes index
-	twins  index // of the resources that some rule restricts
+	twins  index // holds the alias keys of the resources that some rule restricts
 	size   int
 }
 
@@ -109,7 +109,8 @@ func ParsePolicy(data []byte) (*Policy, error) {
 		return nil, r.err
 	}
 	sum := sha256.Sum256(data)
-	p.source, p.digest = slices.Clone(data), hex.EncodeToString(sum[:])
+	p.source = slices.Clone(data)
+	p.digest = hex.EncodeToString(sum[:])
 	p.compile()
 	return p, nil
 }

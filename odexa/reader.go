@@ -10,7 +10,7 @@ import (
 )
 
 // reader takes typed values from a JSON tree. It keeps the first fault and
-// then returns zero values, so that the schema reads straight down.
+// then returns zero values, so that its callers need no error checks.
 type reader struct{ err *PolicyError }
 
 // field is a value and the name that an error calls it by.
@@ -102,7 +102,8 @@ func words[S ~uint8](r *reader, f field, v vocabulary[S]) (set S, inOrder []S) {
 		item := field{&f.Items[i], f.name}
 		grown, err := v.add(set, r.text(item))
 		r.check(item, err)
-		set, inOrder = grown, append(inOrder, grown&^set)
+		inOrder = append(inOrder, grown&^set)
+		set = grown
 	}
 	return set, inOrder
 }

@@ -42,6 +42,7 @@ func (r *reader) policy(root *strictjson.Value) *Policy {
 	return p
 }
 
+// id reads an id that is not yet taken, and takes it.
 func (r *reader) id(f field, taken map[string]bool) string {
 	id := r.text(f)
 	if len(id) > 128 || !idGrammar.MatchString(id) {
@@ -141,7 +142,8 @@ func (r *reader) obligation(f field) (o Obligation) {
 	switch o.Type {
 	case Attribution:
 		r.object(f, "type", "name", "url")
-		if o.Name = r.text(f.member("name")); utf8.RuneCountInString(o.Name) > 256 {
+		o.Name = r.text(f.member("name"))
+		if utf8.RuneCountInString(o.Name) > 256 {
 			r.fail(f.member("name"), "must have at most 256 characters")
 		}
 		r.link(f.member("url"))
@@ -152,7 +154,8 @@ func (r *reader) obligation(f field) (o Obligation) {
 	case ReportUsage:
 		r.object(f, "type", "endpoint", "deadline_seconds")
 		r.endpoint(f.member("endpoint"))
-		o.URL, o.Seconds = f.member("endpoint").Text, r.integer(f.member("deadline_seconds"), 1)
+		o.URL = f.member("endpoint").Text
+		o.Seconds = r.integer(f.member("deadline_seconds"), 1)
 	}
 	return o
 }

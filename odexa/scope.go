@@ -7,17 +7,18 @@ import "math/bits"
 // when the policy compiles, so a decision is a lookup and a few masks.
 type scope struct {
 	prohibited tuples
-	granted    tuples // by a permit or an agreement rule
+	granted    tuples // by a permit or a require_agreement rule
 	agreement  tuples
-	owing      [3]tuples // for each obligation type
-	named      bool      // by an exact selector
+	owing      [3]tuples // the tuples that carry each type of obligation
+	named      bool      // whether an exact selector matches
 
+	// These are bit sets of indexes into the policy's Resources and Rules.
 	resources [MaxResources / 64]uint64
 	rules     [MaxRules / 64]uint64
 }
 
-// nothing is the scope of a URL that no resource selects.
-var nothing = new(scope)
+// emptyScope is the scope of a URL that no resource selects.
+var emptyScope = new(scope)
 
 func (s *scope) addRule(i int, rule *Rule) {
 	s.rules[i/64] |= 1 << (i % 64)
@@ -69,6 +70,7 @@ func (s *scope) outcome(asked tuples, supported Duties) Outcome {
 	return Permit
 }
 
+// duties returns the types of obligation that any of the tuples carries.
 func (s *scope) duties(asked tuples) (owed Duties) {
 	for i, owing := range s.owing {
 		if asked&owing != 0 {
@@ -80,7 +82,7 @@ func (s *scope) duties(asked tuples) (owed Duties) {
 
 // nextMember returns the least number in a bit set that is not below from, or -1.
 func nextMember(set []uint64, from int) int {
-	for ; from < 64*len(set); from = from&^63 + 64 {
+	for ; from < 64*len(set); from = (from/64 + 1) * 64 {
 		if rest := set[from/64] >> (from % 64); rest != 0 {
 			return from + bits.TrailingZeros64(rest)
 		}

@@ -9,7 +9,7 @@ import (
 // MaxURLLength is the longest URL, and the longest selector path (Odexa §3.1, §3.9).
 const MaxURLLength = 4096
 
-// requestError is a reason for invalid_request. None quotes the request.
+// requestError is a reason for invalid_request. None of them quotes the request.
 type requestError string
 
 func (e requestError) Error() string { return string(e) }
@@ -59,11 +59,11 @@ func ParseTarget(origin, target string) (URL, error) {
 	if len(origin)+len(target) > MaxURLLength {
 		return URL{}, errTooLong
 	}
-	path, query, respell, err := splitTarget(target)
+	path, query, needsRespelling, err := splitTarget(target)
 	if err != nil {
 		return URL{}, err
 	}
-	if respell {
+	if needsRespelling {
 		var buf [stackPath]byte
 		path = string(appendCanonicalPath(buf[:0], path))
 	}
@@ -73,8 +73,8 @@ func ParseTarget(origin, target string) (URL, error) {
 // stackPath is the length up to which a path is respelled without allocating.
 const stackPath = 256
 
-// splitOrigin checks the scheme and authority, and returns them canonical but
-// for letter case.
+// splitOrigin checks the scheme and authority, and returns them in canonical form,
+// except that it leaves their letter case as it is.
 func splitOrigin(raw string) (origin, target string, err error) {
 	const scheme = "https://"
 	if len(raw) > MaxURLLength {
@@ -112,8 +112,12 @@ func validHost(host string) bool {
 			return false
 		}
 	}
-	if last := host[start:]; !validLabel(last) || !numeric(last) {
-		return validLabel(last)
+	last := host[start:]
+	if !validLabel(last) {
+		return false
+	}
+	if !isNumeric(last) {
+		return true
 	}
 	// Resolvers read a host that ends in a number as an address, in any base.
 	_, err := netip.ParseAddr(host)
@@ -124,8 +128,8 @@ func validLabel(label string) bool {
 	return label != "" && len(label) <= 63 && label[0] != '-' && label[len(label)-1] != '-'
 }
 
-func numeric(label string) bool {
-	if len(label) > 1 && label[0] == '0' && label[1]|0x20 == 'x' {
+func isNumeric(label string) bool {
+	if strings.HasPrefix(label, "0x") || strings.HasPrefix(label, "0X") {
 		return allOf(label[2:], hexDigit)
 	}
 	return allOf(label, digit)
@@ -138,8 +142,8 @@ func validPort(port string) bool {
 
 // splitTarget checks what follows the authority. It drops the fragment, and
 // reports whether the path needs appendCanonicalPath.
-func splitTarget(target string) (path, query string, respell bool, err error) {
-	end, respell, err := scanPath(target)
+func splitTarget(target string) (path, query string, needsRespelling bool, err error) {
+	end, needsRespelling, err := scanPath(target)
 	if err != nil {
 		return "", "", false, err
 	}
@@ -156,5 +160,5 @@ func splitTarget(target string) (path, query string, respell bool, err error) {
 	if path == "" {
 		path = "/" // §3.4
 	}
-	return path, query, respell, nil
+	return path, query, needsRespelling, nil
 }

@@ -94,7 +94,8 @@ type vocabulary[S ~uint8] struct {
 
 func (v vocabulary[S]) parse(words []string) (set S, err error) {
 	for _, word := range words {
-		if set, err = v.add(set, word); err != nil {
+		set, err = v.add(set, word)
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -123,8 +124,9 @@ func (v vocabulary[S]) list(set S) []string {
 }
 
 func (v vocabulary[S]) join(set S) string {
-	if i := bits.TrailingZeros8(uint8(set)); set == 1<<i && i < len(v.words) {
-		return v.words[i]
+	i := bits.TrailingZeros8(uint8(set))
+	if set == 1<<i && i < len(v.words) {
+		return v.words[i] // A set of one needs no allocation.
 	}
 	return strings.Join(v.list(set), " ")
 }
@@ -140,13 +142,16 @@ type Operation struct {
 
 // ParseOperation reads the three lists of an evaluator input (Odexa §2).
 func ParseOperation(actions, purposes, supported []string) (op Operation, err error) {
-	if op.Actions, err = ParseActions(actions...); err != nil {
+	op.Actions, err = ParseActions(actions...)
+	if err != nil {
 		return Operation{}, err
 	}
-	if op.Purposes, err = ParsePurposes(purposes...); err != nil {
+	op.Purposes, err = ParsePurposes(purposes...)
+	if err != nil {
 		return Operation{}, err
 	}
-	if op.Supported, err = ParseDuties(supported...); err != nil {
+	op.Supported, err = ParseDuties(supported...)
+	if err != nil {
 		return Operation{}, err
 	}
 	if !op.valid() {
@@ -165,6 +170,7 @@ func (op Operation) valid() bool {
 // Tuples yields each action and purpose of the operation's Cartesian product.
 func (op Operation) Tuples() iter.Seq2[Actions, Purposes] {
 	return func(yield func(Actions, Purposes) bool) {
+		// x&-x is the lowest member of a set, and x&(x-1) is the rest.
 		for actions := op.Actions; actions != 0; actions &= actions - 1 {
 			for purposes := op.Purposes; purposes != 0; purposes &= purposes - 1 {
 				if !yield(actions&-actions, purposes&-purposes) {
@@ -178,7 +184,13 @@ func (op Operation) Tuples() iter.Seq2[Actions, Purposes] {
 // tuples is a set of action and purpose pairs: one byte of purposes per action.
 type tuples uint32
 
+// product returns the tuples of every action for every purpose.
 func product(actions Actions, purposes Purposes) tuples {
-	a := tuples(actions)
-	return (a&1 | a&2<<7 | a&4<<14 | a&8<<21) * tuples(purposes)
+	var all tuples
+	for i := range bits.Len8(uint8(AllActions)) {
+		if actions&(1<<i) != 0 {
+			all |= tuples(purposes) << (8 * i)
+		}
+	}
+	return all
 }

@@ -48,7 +48,9 @@ type Exchange struct {
 // UseOrigin makes a configured origin the request's own. An empty one changes nothing.
 func (e *Exchange) UseOrigin(origin string) {
 	if origin != "" {
-		e.Origin, e.OriginFault, e.Secure = origin, nil, true
+		e.Origin = origin
+		e.OriginFault = nil
+		e.Secure = true
 	}
 }
 

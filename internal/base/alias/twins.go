@@ -29,7 +29,14 @@ type Keys struct {
 	step int
 }
 
-const lastStep = 4
+// The steps from one key to the next.
+const (
+	stepFold = iota + 1
+	stepFrontController
+	stepFileSuffixes
+	stepPathInfo
+	lastStep = stepPathInfo
+)
 
 // NewKeys starts on a percent-encoded path, using buf while it is large enough.
 func NewKeys(buf []byte, path string) Keys { return Keys{key: fold(buf, path)} }
@@ -43,16 +50,16 @@ func (k *Keys) Next() bool {
 	for length := len(k.key); k.step < lastStep; {
 		k.step++
 		switch k.step {
-		case 1:
+		case stepFold:
 			if bytes.IndexByte(k.key, '.') < 0 {
-				k.step = lastStep // all that can come off has a dot
+				k.step = lastStep // Every part that the later steps remove has a dot in it.
 			}
 			return true
-		case 2:
+		case stepFrontController:
 			k.key = k.key[:dropFrontController(k.key)]
-		case 3:
+		case stepFileSuffixes:
 			k.key = k.key[:dropFileSuffixes(k.key)]
-		case lastStep:
+		case stepPathInfo:
 			k.key = k.key[:dropPathInfo(k.key)]
 		}
 		if len(k.key) < length {
@@ -78,8 +85,8 @@ func AreTwins(a, b string) bool {
 func SelectorKeys(path string, prefix bool) []string {
 	key := fold(nil, path)
 	keys := []string{string(key)}
-	// A prefix that is the front controller itself names every duplicate URL
-	// of a site, and not the site.
+	// The prefix /index.php/ is used to close a site's duplicate URLs. Without
+	// the front controller it would be "/", and close the whole site.
 	if !prefix || !bytes.HasSuffix(key, frontController) {
 		key = key[:dropFrontController(key)]
 		keys = append(keys, string(key))
@@ -121,8 +128,8 @@ func fold(dst []byte, path string) []byte {
 	return dst
 }
 
-// The drop functions shorten a key in place and return its new length.
-
+// dropFrontController drops an index.php segment. Like the other drop functions,
+// it shortens a key in place and returns its new length.
 func dropFrontController(key []byte) int {
 	i := bytes.Index(key, frontController)
 	if i < 0 {
@@ -131,7 +138,7 @@ func dropFrontController(key []byte) int {
 	return i + copy(key[i:], key[i+len(frontController)-1:])
 }
 
-// dropFileSuffixes drops a sidecar's extension, and then an index file's name.
+// dropFileSuffixes drops the extension of a precompressed copy, and then an index file's name.
 func dropFileSuffixes(key []byte) int {
 	for _, sidecar := range sidecars {
 		if n := len(key) - len(sidecar); n > 0 && key[n-1] != '/' && string(key[n:]) == sidecar {

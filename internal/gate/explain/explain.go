@@ -78,7 +78,7 @@ func Explain(judge *survey.Judge, crawlers *registry.Registry, q Question) Expla
 	switch {
 	case v.Refused():
 	case judge.Policy.Names(v.URL):
-		e.step("aliases", "an exact selector names the URL, so it is nobody's twin; if the site rewrites it, that URL is examined too")
+		e.step("aliases", "an exact selector names the URL, so it is never refused as a twin; if the site rewrites it, that URL is examined too")
 	default:
 		e.step("aliases", "no other spelling of the URL is restricted; if the site rewrites it, that URL is examined too")
 	}
@@ -195,6 +195,7 @@ func (e *Explanation) explainDecisions(decisions []odexa.Decision) {
 	}
 }
 
+// reasons says what each matching rule makes of a tuple.
 func reasons(tuple odexa.Decision) string {
 	var rules []string
 	for rule := range tuple.Rules() {

@@ -1,5 +1,5 @@
-// Package survey turns a policy's selectors into a few URLs whose verdicts
-// stand for those of all the others.
+// Package survey lets the commands ask the gate about a policy without a request.
+// It also finds a few sample URLs whose verdicts stand for those of all the others.
 package survey
 
 import (
@@ -115,7 +115,8 @@ func Places(p *odexa.Policy) []Place {
 			}
 		}
 	}
-	// Aliases fold letter case and suffixes, so the name has no letter or dot.
+	// A sample needs a name that no selector has. It is made of tildes, because a
+	// name with a letter or a dot could be the twin of one that a selector has.
 	unnamed := "~"
 	for named[unnamed] {
 		unnamed += "~"

@@ -48,15 +48,16 @@ var (
 	errSwitched = errors.New("the origin switched protocols unasked")
 )
 
-// fault is what a crawler is told of an error, which itself may name addresses
-// and files that are the operator's business.
+// fault is what a crawler is told of an error. The error's own text may name
+// addresses and files that only the operator should see.
 type fault struct {
 	kind   ErrorType
 	status int
 	detail string
 }
 
-// classify maps errors to answers. It is false for an error that is not the network's or the ledger's.
+// classify maps errors to answers. It reports false for an error that came from
+// neither the network nor the ledger.
 func classify(err error) (fault, bool) {
 	dns, isDNS := errors.AsType[*net.DNSError](err)
 	op, isOp := errors.AsType[*net.OpError](err)

@@ -24,8 +24,8 @@ type Fetch struct {
 	method  string
 }
 
-// heldAgreement is what a configured grant stands for. A token is opaque to
-// its bearer, so the origin that issued it decides what it covers.
+// heldAgreement is the agreement that a configured grant is assumed to prove. We
+// cannot see into the token, so the origin that issued it decides what it covers.
 var heldAgreement = &grant.Agreement{Resources: []string{grant.AnyResource}, Actions: odexa.AllActions, Purposes: odexa.AllPurposes}
 
 // Judge gives the verdict on a request for a raw target, which starts with a slash.
@@ -57,8 +57,8 @@ func (c *Checker) Judge(r *http.Request, crawler *Crawler, origin Origin, raw st
 // Refused reports whether the request must not be sent.
 func (f *Fetch) Refused() bool { return f.Verdict.Refused() && !f.checker.Monitor }
 
-// declared returns the least operation that covers the client's. Odexa-Use holds
-// only one, and to tell an origin less would be to hide a use from it.
+// declared returns the smallest operation that includes all of the client's. The
+// Odexa-Use header holds only one, and a smaller one would hide a use from the origin.
 func (f *Fetch) declared() odexa.Operation {
 	op := f.crawler.Operation
 	op.Actions, op.Purposes = f.Client.Uses()

@@ -75,7 +75,8 @@ type movedRobots struct {
 }
 
 func (m *movedRobots) RoundTrip(r *http.Request) (*http.Response, error) {
-	if m.redirects--; m.redirects >= 0 {
+	m.redirects--
+	if m.redirects >= 0 {
 		return &http.Response{StatusCode: http.StatusFound, Header: http.Header{"Location": {"https://b.example/"}}, Body: http.NoBody}, nil
 	}
 	select {

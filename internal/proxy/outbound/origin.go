@@ -13,8 +13,8 @@ import (
 // Origin is an HTTPS origin that a crawler asks for. The core accepts fewer
 // hosts than the web has, and an origin without a policy may have any of them.
 type Origin struct {
-	// URL is the one spelling under which the origin is dialled and remembered,
-	// so that no other finds it without its policy.
+	// URL is the one spelling under which the origin is dialled and remembered.
+	// Otherwise another spelling of the host could seem to have no policy.
 	URL string
 	// Host is a name in lower case, or an address without brackets.
 	Host string
@@ -46,7 +46,8 @@ func ParseOrigin(authority string) (Origin, error) {
 	} else if !isHostName(o.Host) {
 		return Origin{}, errAuthority
 	}
-	if o.URL = scheme + o.Host; strings.Contains(o.Host, ":") {
+	o.URL = scheme + o.Host
+	if strings.Contains(o.Host, ":") {
 		o.URL = scheme + "[" + o.Host + "]"
 	}
 	if u.Port() != "" {

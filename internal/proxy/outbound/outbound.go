@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// defaultAbsenceTTL is how long an origin is taken to have no policy still.
+	// defaultAbsenceTTL is how long an origin that had no policy is not asked again.
 	defaultAbsenceTTL = time.Hour
 	defaultUserAgent  = "caddy-odexa"
 )
@@ -73,7 +73,7 @@ func New(options Options) *Checker {
 // CloseIdleConnections closes the connections to origins that are not in use.
 func (c *Checker) CloseIdleConnections() { c.transport.CloseIdleConnections() }
 
-// Crawler is who fetches, and what for, in the operator's word.
+// Crawler is the operator's description of who fetches, and for what.
 type Crawler struct {
 	// Name is its name in logs and the ledger. It may be empty.
 	Name string
@@ -85,8 +85,10 @@ type Crawler struct {
 	// Grants holds a bearer token for each origin that it has an agreement with.
 	Grants map[string]string
 
-	token, use string
-	own        []odexa.Operation
+	// Compile works these out.
+	token string // the product token of UserAgent
+	use   string // Operation as an Odexa-Use header
+	own   []odexa.Operation
 }
 
 // Compile checks the crawler and readies it for use. It must not change afterwards.
@@ -103,7 +105,8 @@ func (c *Crawler) Compile() error {
 		if err != nil {
 			return fmt.Errorf("grant for %q: %w", given, err)
 		}
-		if token = strings.TrimSpace(token); token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		token = strings.TrimSpace(token)
+		if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 			return fmt.Errorf("grant for %s: the token must be one word of ASCII", origin)
 		}
 		if grants[origin] != "" {
@@ -111,8 +114,11 @@ func (c *Crawler) Compile() error {
 		}
 		grants[origin] = token
 	}
-	c.Grants, c.token, c.use = grants, productToken(c.UserAgent), identity.FormatUse(c.Operation)
-	c.Name, c.own = cmp.Or(c.Name, c.token), []odexa.Operation{c.Operation}
+	c.Grants = grants
+	c.token = productToken(c.UserAgent)
+	c.Name = cmp.Or(c.Name, c.token)
+	c.use = identity.FormatUse(c.Operation)
+	c.own = []odexa.Operation{c.Operation}
 	return nil
 }
 

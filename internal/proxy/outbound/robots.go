@@ -20,7 +20,7 @@ import (
 const (
 	// robotsTTL is how long a robots.txt is used (RFC 9309 §2.4).
 	robotsTTL = 24 * time.Hour
-	// robotsRetry is how long an unreachable one closes its origin before it is asked again.
+	// robotsRetry is how long an origin stays closed after its robots.txt could not be fetched.
 	robotsRetry = 5 * time.Second
 	// robotsTimeout bounds one fetch, redirects and body included.
 	robotsTimeout = 15 * time.Second
@@ -45,8 +45,8 @@ type robotsEntry struct {
 }
 
 type robotsCache struct {
-	flights singleflight.Group
-	flying  atomic.Int32
+	flights  singleflight.Group
+	fetching atomic.Int32
 
 	mu      sync.Mutex
 	entries *simplelru.LRU[string, robotsEntry]
@@ -72,7 +72,8 @@ func (c *robotsCache) put(origin string, e robotsEntry) {
 	defer c.mu.Unlock()
 	c.entries.Remove(origin)
 	c.entries.Add(origin, e)
-	for c.bytes += e.file.Size(); c.bytes > maxRobotsBytes; {
+	c.bytes += e.file.Size()
+	for c.bytes > maxRobotsBytes {
 		c.entries.RemoveOldest()
 	}
 }
@@ -84,16 +85,18 @@ func (c *Checker) robots(ctx context.Context, origin string) (*robots.File, erro
 		return e.file, e.err
 	}
 	flight := cache.flights.DoChan(origin, func() (any, error) {
-		if e, fresh := cache.get(origin); fresh { // another flight has just landed
+		if e, fresh := cache.get(origin); fresh { // Another fetch has just finished.
 			return e.file, e.err
 		}
-		defer cache.flying.Add(-1)
-		if cache.flying.Add(1) > maxRobotsFlights {
+		underWay := cache.fetching.Add(1)
+		defer cache.fetching.Add(-1)
+		if underWay > maxRobotsFlights {
 			return noRules, errRobotsBusy
 		}
-		e := robotsEntry{expires: time.Now().Add(robotsTTL)}
-		if e.file, e.err = c.fetchRobots(origin + robots.Path); e.err != nil {
-			e = robotsEntry{noRules, fmt.Errorf("%s%s: %w", origin, robots.Path, e.err), time.Now().Add(robotsRetry)}
+		file, err := c.fetchRobots(origin + robots.Path)
+		e := robotsEntry{file: file, expires: time.Now().Add(robotsTTL)}
+		if err != nil {
+			e = robotsEntry{file: noRules, err: fmt.Errorf("%s%s: %w", origin, robots.Path, err), expires: time.Now().Add(robotsRetry)}
 		}
 		cache.put(origin, e)
 		return e.file, e.err
@@ -137,7 +140,7 @@ func (c *Checker) askRobots(ctx context.Context, location string) (*robots.File,
 	}
 	defer resp.Body.Close()
 	switch status := resp.StatusCode; {
-	// Neither "not now" nor an onward proxy's challenge is leave to crawl everything.
+	// A 429, or an onward proxy's 407, does not mean that the site has no rules.
 	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusProxyAuthRequired:
 		return nil, nil, fmt.Errorf("the status is %d", status)
 	case status >= http.StatusBadRequest:

@@ -17,14 +17,16 @@ import (
 func (f *Fetch) Send(r *http.Request) (*http.Response, error) {
 	out := &http.Request{Method: r.Method, URL: f.requestURL(), Header: f.requestHeader(r.Header)}
 	if r.Body != nil && r.Body != http.NoBody {
-		out.Body, out.GetBody, out.ContentLength = r.Body, r.GetBody, r.ContentLength
+		out.Body = r.Body
+		out.GetBody = r.GetBody
+		out.ContentLength = r.ContentLength
 	}
 	resp, err := f.checker.transport.RoundTrip(out.WithContext(r.Context()))
 	if err != nil {
 		return nil, err
 	}
 	if resp.StatusCode < http.StatusOK {
-		_ = resp.Body.Close() // it is the connection, which is of no further use
+		_ = resp.Body.Close() // The body of a 101 is the connection itself.
 		return nil, errSwitched
 	}
 	dropHopByHop(resp.Header)
@@ -34,22 +36,25 @@ func (f *Fetch) Send(r *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// requestURL keeps net/url from spelling the path anew.
+// requestURL returns the URL to fetch, in a form that net/url will not escape again.
 func (f *Fetch) requestURL() *url.URL {
 	u := &url.URL{Scheme: "https", Host: f.origin.authority()}
 	u.Opaque, u.RawQuery, u.ForceQuery = strings.Cut(f.Verdict.Forward, "?")
 	if strings.HasPrefix(u.Opaque, "//") { // as Opaque it would name a host
 		u.Path, _ = url.PathUnescape(u.Opaque) // net/http has parsed it once
-		u.RawPath, u.Opaque = u.Opaque, ""
+		u.RawPath = u.Opaque
+		u.Opaque = ""
 	}
 	return u
 }
 
+// requestHeader returns the headers for the origin: the crawler's, less those that
+// are for the proxy, and with its declared use and its grant.
 func (f *Fetch) requestHeader(given http.Header) http.Header {
 	h := make(http.Header, len(given)+2)
 	for name, values := range given {
-		if name = http.CanonicalHeaderKey(name); !revealsHop(name) {
-			h[name] = values
+		if !revealsHop(name) {
+			h[http.CanonicalHeaderKey(name)] = values
 		}
 	}
 	dropHopByHop(h)

@@ -28,7 +28,7 @@ const (
 	// maxResponseHeader bounds the headers of an origin's answer.
 	maxResponseHeader = 256 << 10
 
-	// Connections to origins are kept for so long, and so many of them.
+	// These bound the idle connections to origins.
 	idleTimeout      = 90 * time.Second
 	maxIdle          = 4096
 	maxIdlePerOrigin = 128
@@ -124,7 +124,8 @@ func (t *transport) dial(ctx context.Context, network, address string) (net.Conn
 }
 
 func (t *transport) dialOnward(ctx context.Context, network, address string) (net.Conn, error) {
-	// The operator named the onward proxy, wherever it is. The crawler named the destination.
+	// The operator chose the onward proxy, so it may be at any address. The crawler
+	// chose the destination, so that is checked.
 	host, _ := ctx.Value(destinationKey{}).(string)
 	if err := t.guard.Check(ctx, host); err != nil {
 		return nil, err
@@ -142,7 +143,9 @@ func (t *transport) dialOnward(ctx context.Context, network, address string) (ne
 	return socks.(proxy.ContextDialer).DialContext(ctx, network, address)
 }
 
+// isOwn reports whether a connection leads back to this proxy.
 func (t *transport) isOwn(conn net.Conn) bool {
-	local, remote := conn.LocalAddr().(*net.TCPAddr).AddrPort(), conn.RemoteAddr().(*net.TCPAddr).AddrPort()
+	local := conn.LocalAddr().(*net.TCPAddr).AddrPort()
+	remote := conn.RemoteAddr().(*net.TCPAddr).AddrPort()
 	return slices.Contains(t.network.OwnPorts, remote.Port()) && (remote.Addr().IsLoopback() || remote.Addr() == local.Addr())
 }

@@ -116,7 +116,8 @@ func TestSOCKS(t *testing.T) {
 		{"socks5://u:p@", false, "destination_ip_prohibited"},
 	} {
 		network := through(c.via + address)
-		if network.Roots = origin.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs; !c.allowed {
+		network.Roots = origin.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
+		if !c.allowed {
 			network.Allow = nil
 		}
 		transport := newTransport(network, nil)

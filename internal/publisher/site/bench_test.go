@@ -42,7 +42,8 @@ func BenchmarkJudge(b *testing.B) {
 			for b.Loop() {
 				r.Header["Authorization"] = credentials
 				ex := exchange.Exchange{Method: "GET", Target: target, Origin: policies.Origin, Secure: true, Client: client}
-				if g.Judge(r, &ex); ex.Verdict.Refused() {
+				g.Judge(r, &ex)
+				if ex.Verdict.Refused() {
 					b.Fatal(ex.Verdict.Detail)
 				}
 			}

@@ -20,8 +20,8 @@ import (
 const maxIntrospected = 16384
 
 // introspected holds the digests of tokens that a service has called active. It
-// is the process's, so that a reload does not start to forward them. New fails
-// only for a size below one.
+// outlives a config, so that those tokens are still kept from the upstream after a
+// reload. New fails only for a size below one.
 var introspected, _ = lru.New[[sha256.Size]byte, struct{}](maxIntrospected)
 
 // Tokens checks the bearer tokens that prove agreements.
@@ -41,6 +41,7 @@ type Tokens struct {
 // NewTokens returns a Tokens that accepts none until its fields are set.
 func NewTokens() *Tokens { return &Tokens{grants: grant.NewVerifier()} }
 
+// bearer returns the token in an Authorization line, or "" if its scheme is not Bearer.
 func bearer(line string) (token string) {
 	if i := strings.IndexAny(line, " \t"); i >= 0 && strings.EqualFold(line[:i], "Bearer") {
 		return strings.TrimSpace(line[i:])
@@ -71,6 +72,7 @@ func (t *Tokens) take(header http.Header) (token string) {
 	return token
 }
 
+// owns reports whether a token is known to be for agreements, and not for the site's own use.
 func (t *Tokens) owns(token string) bool {
 	switch {
 	case grant.Shaped(token):
