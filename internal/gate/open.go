@@ -11,16 +11,12 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
-var (
-	acmeToken    = regexp.MustCompile(`^[A-Za-z0-9_-]+$`) // RFC 8555 §8.3
-	revisionName = regexp.MustCompile(`^[0-9a-f]{16}/[0-9]+\.json$`)
-)
+var acmeToken = regexp.MustCompile(`^[A-Za-z0-9_-]+$`) // RFC 8555 §8.3
 
 // IsOpenPath reports whether a canonical path names one of the resources that a
 // client needs in order to comply with a policy, or a past revision of a policy.
 func IsOpenPath(path string) bool {
-	name, isRevision := strings.CutPrefix(path, revision.PathPrefix)
-	return isAlwaysOpen(path) || isRevision && revisionName.MatchString(name)
+	return isAlwaysOpen(path) || revision.IsPath(path)
 }
 
 func isAlwaysOpen(path string) bool {

@@ -269,7 +269,9 @@ func (c *checker) checkSlashes(rule *odexa.Rule, selectors []odexa.Selector) {
 			other.Prefix = true
 		}
 		isFile := other.Prefix && path.Ext(s.Path) != ""
-		if other.Path != "" && !isFile && c.escapes(rule, other.Path) {
+		// An exact selector says that the other spelling is meant to be a page of its own.
+		isNamed := c.Policy.Names(odexa.URL{Origin: c.Policy.Origin, Path: other.Path})
+		if other.Path != "" && !isFile && !isNamed && c.escapes(rule, other.Path) {
 			escaping = append(escaping, other.Path)
 			missing = append(missing, other)
 		}

@@ -44,6 +44,17 @@ func TestCheckWarnsOfWhatATwinCloses(t *testing.T) {
 	}
 }
 
+func TestCheckWarnsOfASlashUnlessTheOtherSpellingIsNamed(t *testing.T) {
+	for permitted, want := range map[string]string{"/*": slashEscapes, "/* /jobs": ""} {
+		got := warningOf(slashEscapes, new(gate.Gate),
+			policies.Rule{ID: "open", Effect: "permit", Paths: strings.Fields(permitted)},
+			policies.Rule{ID: "closed", Effect: "prohibit", Paths: []string{"/jobs/*"}})
+		if got.Code != want {
+			t.Errorf("%s: got %v", permitted, got)
+		}
+	}
+}
+
 func TestCheckRecommendsOnlyARetentionThatCanBeHonoured(t *testing.T) {
 	noTraining := policies.Rule{ID: "no-training", Effect: "prohibit", Paths: []string{"/*"}, Purposes: odexa.ModelTraining | odexa.ModelFineTuning}
 	for _, tc := range []struct {
