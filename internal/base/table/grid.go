@@ -83,16 +83,14 @@ type openTable struct {
 	// outerType is the type of the cell that holds this table.
 	outerType string
 	columns   []column
-	// hasHeadings is set once a row of several cells has ended, and hasData once
-	// a later row has ended that was not a row of headings.
-	hasHeadings, hasData bool
-	// pastTitles is set once a row without padding has ended, or too many others.
-	pastTitles bool
+	// coveredUntil holds, for each column, the number of the first row that no cell from above spans.
+	coveredUntil []int
 	// rowNumber counts the rows that have ended.
 	rowNumber int
-	// coveredUntil holds, for each column, the number of the first row that no
-	// cell from above spans.
-	coveredUntil []int
+	// hasHeadings is set once a row of several cells has ended, and hasData once a later row of data has.
+	hasHeadings, hasData bool
+	// belowGroups is set when the row above names groups of columns, so that more headings may follow.
+	belowGroups bool
 
 	row  openRow
 	cell openCell
@@ -100,37 +98,28 @@ type openTable struct {
 
 type column struct {
 	kind string
-	// hasHeader is set when a header cell names the column, wanted or not.
+	// hasHeader is set when a header cell names the column, whether or not it is wanted.
 	hasHeader bool
+	// isGroup is set when its heading spans several columns.
+	isGroup bool
 }
 
 type openRow struct {
 	isOpen bool
 	// cells counts the cells so far, and nextColumn is the column after the last.
 	cells, nextColumn int
-	// hasDataCell is set once a cell was not a header cell.
-	hasDataCell bool
-	isPadded    bool
-	// headings holds what the cells would say of their columns if this turns out
-	// to be a row of headings.
-	headings []heading
-	// held keeps the values of header cells until it is known that they are data.
-	held []Value
-}
-
-type heading struct {
-	column
-	// first and end are the columns [first, end) that the heading spans.
-	first, end int
+	hasDataCell       bool
+	// hasGroup is set once a cell spans several columns, or is padding under PaddedTitles.
+	hasGroup bool
+	// names holds what the cells would say of their columns if this turns out to be a row of headings.
+	names []column
 }
 
 type openCell struct {
+	Cell
 	isOpen bool
-	header bool
-	// first and end are the columns [first, end) that the cell spans.
-	first, end int
-	// start is the offset of the cell's text.
-	start int
+	// column is the cell's first column, and start the offset of its text.
+	column, start int
 	// value is the part of the text that has not been reported yet.
 	value Value
 }
@@ -143,8 +132,7 @@ func (g *Grid) current() *openTable {
 	return &g.tables[len(g.tables)-1]
 }
 
-// StartTable begins a table. If another is open but none of its cells is, that
-// one ends first, as in a browser.
+// StartTable begins a table. If another is open but none of its cells is, that one ends first, as in a browser.
 func (g *Grid) StartTable(text []byte) {
 	if t := g.current(); t != nil && !t.cell.isOpen {
 		g.EndTable(text)
@@ -153,10 +141,9 @@ func (g *Grid) StartTable(text []byte) {
 		g.tooDeep++
 		return
 	}
-	inner := openTable{pastTitles: !g.PaddedTitles}
+	var inner openTable
 	if outer := g.current(); outer != nil {
-		g.reportCell(outer, text)
-		g.releaseHeld(outer)
+		g.report(&outer.cell, text)
 		inner.outerType = outer.cell.value.Type
 	}
 	g.tables = append(g.tables, inner)
@@ -164,11 +151,8 @@ func (g *Grid) StartTable(text []byte) {
 
 // EndTable ends the innermost table. The cell that holds it goes on.
 func (g *Grid) EndTable(text []byte) {
-	if g.tooDeep > 0 {
-		g.tooDeep--
-		return
-	}
-	if len(g.tables) == 0 {
+	if g.current() == nil {
+		g.tooDeep = max(g.tooDeep-1, 0)
 		return
 	}
 	g.EndRow(text)
@@ -193,8 +177,7 @@ func (g *Grid) EndGroup(text []byte) {
 	}
 }
 
-// StartRow begins a row. It matters only for a row that has no cell of its own,
-// since a cell begins a row where none is open.
+// StartRow begins a row. It matters only for a row without cells, since a cell begins one where none is open.
 func (g *Grid) StartRow(text []byte) {
 	g.EndRow(text)
 	if t := g.current(); t != nil {
@@ -209,20 +192,11 @@ func (g *Grid) EndRow(text []byte) {
 	if t == nil || !t.row.isOpen {
 		return
 	}
-	if t.isHeadingRow() {
-		t.applyHeadings()
-	} else {
-		g.releaseHeld(t)
-		t.hasData = t.hasData || t.hasHeadings && t.row.cells > 0
-		if t.hasHeadings && !t.pastTitles {
-			t.row.headings = slices.DeleteFunc(t.row.headings, func(h heading) bool { return h.kind == "" })
-			t.nameColumns()
-		}
-	}
-	t.pastTitles = t.pastTitles || t.row.cells > 1 && !t.row.isPadded || t.rowNumber >= MaxTitleRows
+	t.nameColumns()
+	t.belowGroups = t.row.hasGroup && (!t.hasHeadings || t.belowGroups) && t.rowNumber < MaxTitleRows
 	t.hasHeadings = t.hasHeadings || t.row.cells > 1
 	t.rowNumber++
-	t.row = openRow{headings: t.row.headings[:0], held: t.row.held[:0]}
+	t.row = openRow{names: t.row.names[:0]}
 }
 
 // StartCell begins a cell in the next column that no cell from above spans.
@@ -232,20 +206,22 @@ func (g *Grid) StartCell(text []byte, cell Cell) {
 	if t == nil {
 		return
 	}
-	first, end := t.place(cell)
-	value := Value{
-		Start:     len(text),
-		Type:      t.typeOfColumn(first),
-		StartsRow: t.hasHeadings && t.row.cells == 0,
+	first := t.place(cell)
+	value := Value{Start: len(text), Type: t.outerType, StartsRow: t.hasHeadings && t.row.cells == 0}
+	var above column
+	if first < len(t.columns) {
+		above = t.columns[first]
 	}
-	t.cell = openCell{isOpen: true, header: cell.Header, first: first, end: end, start: len(text), value: value}
+	switch {
+	case cell.Header && (!t.hasHeadings || t.belowGroups && above.isGroup):
+		value.Type = "" // This cell is a heading itself.
+	case above.kind != "" || above.hasHeader:
+		value.Type = above.kind
+	}
+	t.cell = openCell{Cell: cell, isOpen: true, column: first, start: len(text), value: value}
 	t.row.isOpen = true
 	t.row.cells++
-	t.row.nextColumn = end
-	if !cell.Header {
-		t.row.hasDataCell = true
-		g.releaseHeld(t)
-	}
+	t.row.hasDataCell = t.row.hasDataCell || !cell.Header
 }
 
 // EndCell ends the open cell, if there is one.
@@ -254,110 +230,75 @@ func (g *Grid) EndCell(text []byte) {
 	if t == nil || !t.cell.isOpen {
 		return
 	}
-	g.reportCell(t, text)
-	cell := &t.cell
+	cell, row := &t.cell, &t.row
+	g.report(cell, text)
 	cell.isOpen = false
-	if !t.pastTitles && cell.first > 0 && len(bytes.TrimSpace(text[cell.start:])) == 0 {
-		t.row.isPadded = true
-	}
-	if cell.first < MaxColumns && (!t.hasHeadings || !t.pastTitles || !t.row.hasDataCell) {
-		named := column{kind: g.typeOf.of(text[cell.start:]), hasHeader: cell.header}
-		t.row.headings = append(t.row.headings, heading{named, cell.first, cell.end})
-	}
-}
-
-// reportCell reports the text that the open cell has gained.
-func (g *Grid) reportCell(t *openTable, text []byte) {
-	value := t.cell.value
-	value.Start, value.End = trim(text, value.Start, len(text))
-	if !value.isReported() {
+	if t.hasHeadings && row.hasDataCell && !(g.PaddedTitles && t.belowGroups) {
 		return
 	}
-	t.cell.value.StartsRow = false
-	if t.row.hasDataCell {
-		g.visit(value)
-	} else {
-		t.row.held = append(t.row.held, value)
+	heading := bytes.TrimSpace(text[cell.start:])
+	row.hasGroup = row.hasGroup || cell.Columns > 1 || g.PaddedTitles && cell.column > 0 && len(heading) == 0
+	name := column{kind: g.typeOf.of(heading), hasHeader: cell.Header, isGroup: cell.Columns > 1}
+	row.names = extend(row.names, row.nextColumn)
+	for i := cell.column; i < row.nextColumn; i++ {
+		row.names[i] = name
 	}
 }
 
-func (g *Grid) releaseHeld(t *openTable) {
-	for _, value := range t.row.held {
+// report passes on the text that a cell has gained.
+func (g *Grid) report(cell *openCell, text []byte) {
+	value := cell.value
+	value.Start, value.End = trim(text, value.Start, len(text))
+	if value.isReported() {
 		g.visit(value)
+		cell.value.StartsRow = false
 	}
-	t.row.held = t.row.held[:0]
 }
 
-// place returns the columns [first, end) of the next cell, and notes the rows that it covers.
-func (t *openTable) place(cell Cell) (first, end int) {
-	first = t.row.nextColumn
+// place returns the first column of the next cell, and notes the columns and rows that it covers.
+func (t *openTable) place(cell Cell) int {
+	first := t.row.nextColumn
 	for first < len(t.coveredUntil) && t.coveredUntil[first] > t.rowNumber {
 		first++
 	}
-	end = min(first+max(cell.Columns, 1), MaxColumns)
+	t.row.nextColumn = min(first+max(cell.Columns, 1), MaxColumns)
 	if cell.Rows > 1 {
-		t.coveredUntil = extend(t.coveredUntil, end)
-		for i := first; i < end; i++ {
+		t.coveredUntil = extend(t.coveredUntil, t.row.nextColumn)
+		for i := first; i < t.row.nextColumn; i++ {
 			t.coveredUntil[i] = t.rowNumber + min(cell.Rows, math.MaxInt-t.rowNumber)
 		}
 	}
-	return first, end
+	return first
 }
 
-func (t *openTable) typeOfColumn(i int) string {
-	if i < len(t.columns) && t.columns[i] != (column{}) {
-		return t.columns[i].kind
-	}
-	return t.outerType
-}
-
-// isHeadingRow reports whether the row that is ending names the columns.
-func (t *openTable) isHeadingRow() bool {
+// nameColumns takes the headings of the row that is ending, if it has any.
+func (t *openTable) nameColumns() {
 	row := &t.row
 	switch {
-	case len(row.headings) == 0:
-		return false
-	case !t.hasHeadings && row.cells == 1:
+	case !t.hasHeadings && row.cells == 1 && (row.hasDataCell || row.nextColumn > 1):
 		// A single cell is a title, unless it is the header of a single column.
-		return !row.hasDataCell && row.nextColumn == 1
-	case !t.hasHeadings:
-		return true
-	case row.hasDataCell:
-		return false
-	case !t.hasData:
-		return true
-	}
-	// Further down, header cells usually hold a subtitle or a total. They start
-	// a new part of the table only if they have a heading that is wanted.
-	return row.cells > 1 && slices.ContainsFunc(row.headings, func(h heading) bool { return h.kind != "" })
-}
-
-// applyHeadings takes a row of headings.
-func (t *openTable) applyHeadings() {
-	if t.hasData || !t.hasHeadings && !t.row.hasDataCell && t.row.cells > 1 {
+		return
+	case !t.hasHeadings && row.cells > 1 && !row.hasDataCell:
 		t.columns = t.columns[:0]
-		t.hasData = false
-	}
-	t.nameColumns()
-}
-
-// nameColumns names the columns after the row's cells. A heading that is not wanted
-// leaves the one above it in force, so that "Home" under "Phone" is still a phone.
-func (t *openTable) nameColumns() {
-	for _, h := range t.row.headings {
-		if h.column == (column{}) {
-			continue
+	case t.hasHeadings && row.hasDataCell:
+		t.hasData = true
+		// Below a padded title, a row of data cells may hold the real headings.
+		if !t.belowGroups || len(row.names) < row.nextColumn {
+			return
 		}
-		t.columns = extend(t.columns, h.end)
-		for i := h.first; i < h.end; i++ {
-			if h.kind != "" || t.columns[i].kind == "" {
-				t.columns[i] = h.column
-			}
+	case t.hasData:
+		// Further down, header cells usually hold a subtitle or a total. They
+		// start a new part of the table only if they have a heading that is wanted.
+		if row.cells < 2 || !slices.ContainsFunc(row.names, func(c column) bool { return c.kind != "" }) {
+			return
+		}
+		t.columns = t.columns[:0]
+	}
+	// A heading that is not wanted leaves the one above it in force, so that "Home" under "Phone" is still a phone.
+	t.columns = extend(t.columns, len(row.names))
+	for i, name := range row.names {
+		if name.kind != "" || t.columns[i].kind == "" && name.hasHeader {
+			t.columns[i] = name
 		}
 	}
-}
-
-// extend pads a list with zero values to a length of at least n.
-func extend[T any](list []T, n int) []T {
-	return append(list, make([]T, max(n-len(list), 0))...)
 }

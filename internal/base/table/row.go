@@ -1,6 +1,9 @@
 package table
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // syntax holds the ways in which tables with pipes differ from each other.
 type syntax struct {
@@ -32,10 +35,10 @@ func (r row) isBlank() bool { return r.used == 0 && !r.hasDelimiter }
 // fills reports whether the row has a cell for each of so many columns, and only empty ones after them.
 func (r row) fills(width int) bool { return r.used <= width && width <= len(r.cells) }
 
-// split reads the row at an offset. Its cells are valid until the next call.
+// split reads the row at an offset.
 func (r *Reader) split(start int, s syntax) row {
 	text := r.text
-	result := row{start: start, next: nextLine(text, start), cells: r.cells[:0]}
+	result := row{start: start, next: nextLine(text, start)}
 	at := start
 	if first, _ := trim(text, start, result.next); first < result.next && text[first] == '|' && (s.bordered || s.ruled && first == start) {
 		at = first + 1
@@ -46,7 +49,7 @@ func (r *Reader) split(start int, s syntax) row {
 		if !s.ruled {
 			at = r.skipQuoted(at)
 		}
-		if at >= result.next {
+		if at > result.next {
 			result.next = nextLine(text, at)
 		}
 		at = r.nextDelimiter(at, result.next)
@@ -56,13 +59,8 @@ func (r *Reader) split(start int, s syntax) row {
 		}
 		at++
 		result.hasDelimiter = true
-		if at == result.next {
-			result.add(text, at, at)
-			break
-		}
-		result.spaced = result.spaced || text[at] == ' ' && (r.delimiter == ',' || r.delimiter == ';')
+		result.spaced = result.spaced || skipSpaces(text, at) > at && (r.delimiter == ',' || r.delimiter == ';')
 	}
-	r.cells = result.cells
 	return result
 }
 
@@ -134,11 +132,37 @@ func (r *Reader) unwrap(cell extent) extent {
 	return cell
 }
 
-// content returns the text of a cell without the marks around it.
-func (r *Reader) content(cell extent) []byte {
-	cell = r.unwrap(cell)
-	return r.text[cell.start:cell.end]
+// looksLikeProseOrCode reports whether a row is spaced or punctuated as headings are not.
+func (r *Reader) looksLikeProseOrCode(row row) bool {
+	line := r.text[row.start:row.next]
+	isArgumentList := isSpace(line[0]) && bytes.HasSuffix(bytes.TrimSpace(line), []byte(","))
+	if row.spaced || isArgumentList || line[0] == '\t' && r.delimiter == '\t' || bytes.Contains(line, []byte(" || ")) {
+		return true
+	}
+	return slices.ContainsFunc(row.cells, func(e extent) bool {
+		cell := r.text[e.start:e.end]
+		if len(cell) == 0 || cell[0] == '"' {
+			return false
+		}
+		unbalanced := bytes.Count(cell, []byte("(")) != bytes.Count(cell, []byte(")"))
+		return unbalanced || bytes.ContainsAny(cell, "!,:;<=>[]^{}~\t") || cell[0] == '/' || cell[len(cell)-1] == '\''
+	})
 }
+
+// isRule reports whether a line only separates rows, as "|---|:-:|" and "+====+" do. It may be in a block quote.
+func isRule(line []byte) bool {
+	return len(bytes.TrimLeft(line, "-=+|:> \t\r\n")) == 0 && bytes.ContainsAny(line, "-=")
+}
+
+// isMarkdownRule recognises the line below a Markdown table's headings. Rules with a plus sign also stand between rows.
+func isMarkdownRule(line []byte) bool {
+	return isRule(line) && bytes.Contains(line, []byte("--")) && bytes.Contains(line, []byte("|")) && !bytes.Contains(line, []byte("+"))
+}
+
+func hasOpenQuote(line []byte) bool { return bytes.Count(line, []byte(`"`))%2 == 1 }
+
+// lineAt returns the line that starts at an offset, with its line feed.
+func (r *Reader) lineAt(start int) []byte { return r.text[start:nextLine(r.text, start)] }
 
 func skipSpaces(text []byte, at int) int {
 	for at < len(text) && text[at] == ' ' {

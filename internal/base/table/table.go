@@ -57,3 +57,8 @@ func trim(text []byte, start, end int) (int, int) {
 }
 
 func isSpace(b byte) bool { return b == ' ' || b == '\t' || b == '\r' || b == '\n' }
+
+// extend pads a list with zero values to a length of at least n.
+func extend[T any](list []T, n int) []T {
+	return append(list, make([]T, max(n-len(list), 0))...)
+}

@@ -27,10 +27,8 @@ type Reader struct {
 	delimiter byte
 	typeOf    TypeFunc
 	visit     func(Value)
-	// done is the offset of the first line that has not been read.
-	done int
-	// cells is the buffer of the latest row that was split.
-	cells []extent
+	// done is the offset of the first line that has not been read, and tableEnd that after the latest table.
+	done, tableEnd int
 }
 
 // NewReader returns a reader that passes each value to visit.
@@ -38,26 +36,42 @@ func NewReader(text []byte, delimiter byte, typeOf TypeFunc, visit func(Value)) 
 	return &Reader{text: text, delimiter: delimiter, typeOf: typeOf, visit: visit}
 }
 
+// textTable is what a row of headings says about the rows below it.
+type textTable struct {
+	syntax
+	// types has an entry for each column.
+	types    []string
+	doubtful bool
+	// padded is set when some headings are empty, as beside a spreadsheet's title.
+	padded bool
+	// body is the offset of the line after the headings.
+	body int
+}
+
 // ReadBelow reads the table whose headings are on the line at an offset, if there is one.
 func (r *Reader) ReadBelow(at int) {
 	if at < r.done {
 		return
 	}
-	t, found := r.headingsAt(r.lineStart(at))
-	if found {
-		r.done = r.readRows(t)
-	} else {
-		r.done = nextLine(r.text, at)
+	start := r.lineStart(at)
+	r.done = nextLine(r.text, at)
+	if hasOpenQuote(r.text[start:r.done]) && hasOpenQuote(previousLine(r.text, start)) && start > r.tableEnd {
+		// A heading has a line break in it.
+		start -= len(previousLine(r.text, start))
+	}
+	if t, found := r.headingsAt(start); found {
+		r.tableEnd = r.readRows(t)
+		r.done = max(r.done, r.tableEnd)
 	}
 }
 
-// ReadAround reads the table that has a cell at an offset, if there is one. It
-// may read other tables above that one.
+// ReadAround reads the table that has a cell at an offset, if there is one, and perhaps others above it.
 func (r *Reader) ReadAround(at int) {
 	if at < r.done {
 		return
 	}
-	for r.done = r.blockStart(at); r.done <= at && r.done < len(r.text); {
+	r.done = r.blockStart(at)
+	for r.done <= at && r.done < len(r.text) {
 		r.ReadBelow(r.done)
 	}
 }
@@ -76,48 +90,92 @@ func (r *Reader) lineStart(at int) int {
 func (r *Reader) blockStart(at int) int {
 	start := r.lineStart(at)
 	line := r.text[start:at]
-	for strays := 0; start > r.done && strays <= MaxStrayLines; {
-		if bytes.Count(line, []byte(`"`))%2 == 1 {
+	for strays := 0; start > r.done && strays <= MaxStrayLines; start -= len(line) {
+		if hasOpenQuote(line) {
 			// A quoted cell may hold any lines, so nothing shows where the table starts.
 			return r.done
 		}
 		line = previousLine(r.text, start)
-		switch {
-		case len(bytes.TrimSpace(line)) == 0:
-			return start
-		case bytes.IndexByte(line, r.delimiter) < 0:
-			strays++
-		default:
+		if len(bytes.TrimSpace(line)) == 0 {
+			break
+		}
+		strays++
+		if bytes.IndexByte(line, r.delimiter) >= 0 {
 			strays = 0
 		}
-		start -= len(line)
 	}
 	return start
 }
 
+// headingsAt reports whether the row at an offset holds a table's headings, of which one is wanted.
+func (r *Reader) headingsAt(start int) (t textTable, found bool) {
+	line := r.lineAt(start)
+	if len(bytes.TrimSpace(line)) > MaxHeadingRow {
+		return t, false
+	}
+	below := r.lineAt(start + len(line))
+	if r.delimiter == '|' {
+		t.bordered = bytes.HasPrefix(bytes.TrimSpace(line), []byte("|"))
+		t.ruled = isRule(below)
+	}
+	headings := r.split(start, t.syntax)
+	if !headings.hasDelimiter {
+		return t, false
+	}
+	width := len(headings.cells)
+	for i, cell := range headings.cells {
+		cell = r.unwrap(cell)
+		t.padded = t.padded || i > 0 && cell.start == cell.end && !t.bordered
+		if kind := r.typeOf.of(r.text[cell.start:cell.end]); kind != "" {
+			t.types = extend(t.types, width)
+			t.types[i] = kind
+		}
+	}
+	if t.types == nil {
+		return t, false
+	}
+	t.body = headings.next
+	t.doubtful = !t.ruled && r.looksLikeProseOrCode(headings)
+	if (t.doubtful || r.delimiter == '|' && !isMarkdownRule(below)) && r.continuesTable(start) {
+		return t, false
+	}
+	// Doubtful headings count only if one of the first two rows is as wide.
+	first := r.split(t.body, t.syntax)
+	return t, !t.doubtful || len(first.cells) == width || !first.isBlank() && len(r.split(first.next, t.syntax).cells) == width
+}
+
+// continuesTable reports whether the line at an offset has as many delimiters as
+// the line above it, and so is probably a row of data, whatever words it has.
+func (r *Reader) continuesTable(start int) bool {
+	above := previousLine(r.text, start)
+	if isRule(above) {
+		above = previousLine(r.text, start-len(above))
+	}
+	return bytes.Count(above, []byte{r.delimiter}) == bytes.Count(r.lineAt(start), []byte{r.delimiter})
+}
+
 // readRows reports the rows of a table, and returns the offset after the last one.
 func (r *Reader) readRows(t textTable) int {
-	// strays holds the offsets of the lines that are rows only if a clear row follows.
-	var strays []int
+	// strays holds the lines that are rows only if a clear row follows.
+	var strays []row
 	end := t.body
 	for at := t.body; at < len(r.text) && len(strays) <= MaxStrayLines; {
 		row := r.split(at, t.syntax)
+		at = row.next
 		switch {
 		case row.isBlank(), r.startsAnotherTable(t, row, len(strays) > 0):
 			return end
 		case isRule(r.text[row.start:row.next]):
-			if len(strays) == 0 {
-				end = row.next
-			}
 		case t.isClearRow(row, len(strays) > 0):
-			r.reportStrays(t, strays)
+			for _, stray := range strays {
+				r.report(t, stray)
+			}
 			r.report(t, row)
 			strays = strays[:0]
 			end = row.next
 		default:
-			strays = append(strays, at)
+			strays = append(strays, row)
 		}
-		at = row.next
 	}
 	return end
 }
@@ -127,12 +185,10 @@ func (t textTable) isClearRow(row row, afterStray bool) bool {
 	switch width := len(t.types); {
 	case t.bordered || t.ruled:
 		return row.hasDelimiter
-	case t.doubtful:
-		return row.fills(width)
 	case row.fills(width):
-		return !afterStray || !row.spaced
+		return t.doubtful || !afterStray || !row.spaced
 	default:
-		return row.hasDelimiter && row.used < width && !row.spaced
+		return !t.doubtful && row.hasDelimiter && row.used < width && !row.spaced
 	}
 }
 
@@ -140,35 +196,13 @@ func (t textTable) isClearRow(row row, afterStray bool) bool {
 func (r *Reader) startsAnotherTable(t textTable, row row, afterStray bool) bool {
 	width := len(t.types)
 	misfit := row.used > width || afterStray && !row.fills(width)
-	aboveRule := r.delimiter == '|' && isMarkdownRule(r.text[row.next:nextLine(r.text, row.next)])
-	if !row.hasDelimiter || !misfit && !t.doubtful && !aboveRule {
-		return false
-	}
+	aboveRule := r.delimiter == '|' && isMarkdownRule(r.lineAt(row.next))
 	// A row of data may hold a word such as "phone", but then it has digits too.
-	if bytes.ContainsAny(r.text[row.start:row.next], "0123456789") {
+	if !(misfit || aboveRule || t.doubtful || t.padded) || bytes.ContainsAny(r.text[row.start:row.next], "0123456789") {
 		return false
 	}
-	other := r.withOwnBuffer()
-	next, found := other.headingsAt(row.start)
+	next, found := r.headingsAt(row.start)
 	return found && !next.doubtful
-}
-
-// withOwnBuffer returns a reader that can split a row without overwriting the latest one.
-func (r *Reader) withOwnBuffer() Reader {
-	other := *r
-	other.cells = nil
-	return other
-}
-
-// reportStrays reports those of the lines at some offsets that are short rows.
-// The cells of a row that is too long cannot be matched with their headings.
-func (r *Reader) reportStrays(t textTable, offsets []int) {
-	other := r.withOwnBuffer()
-	for _, at := range offsets {
-		if row := other.split(at, t.syntax); row.used <= len(t.types) {
-			r.report(t, row)
-		}
-	}
 }
 
 func (r *Reader) report(t textTable, row row) {

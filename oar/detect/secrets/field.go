@@ -69,6 +69,10 @@ func (s *search) noteFieldName(end int) {
 // ends at an offset ends one of its headings.
 func (s *search) headingAt(end int) {
 	start := headingByte.SkipBack(s.text, end, end-maxName)
+	if scan.Byte(s.text, start-1) == '\n' && s.text[start] != '"' && s.text[end] == '"' {
+		// A quoted heading may have a line break in it.
+		start = headingByte.SkipBack(s.text, start-1, end-maxName)
+	}
 	delimiter := scan.Byte(s.text, cellPadding.Skip(s.text, end, end+maxField))
 	if delimiter == '\n' || delimiter == '\r' {
 		delimiter = scan.Byte(s.text, start-1)

@@ -67,6 +67,7 @@ func TestFields(t *testing.T) {
 		"text/plain": {
 			"| User | **Password** |\n|---|:-------:|\n| margaret | `«sunshine»` |\n| benedict | «hunter» |\n\nafterwards",
 			"password,user\r\n«sunshine»,margaret\r\n\"«a,b;c1234»\",benedict\r\n", "user\tpassword\r\nmargaret\t«sunshine»\r\nThat was all.",
+			"name;\"Admin\nPassword\"\nmargaret;«sunshine»", "Report,,\nuser,API key,password\nann,«k7" + alnum(30) + "»,«sunshine»",
 			"<password>«sunshine»</password>", "login <password> otherwise</b>",
 			"connect(user, password, host)\nconnect(name, phrase, place)", "//\tPGPASSWORD\n//\tPGSERVICE\n",
 		},
