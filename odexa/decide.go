@@ -2,7 +2,6 @@ package odexa
 
 import (
 	"iter"
-	"strings"
 	"time"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/base/alias"
@@ -47,32 +46,15 @@ type Decision struct {
 // Evaluate is the evaluator of §4 for a URL as a client wrote it. ParseURL
 // tells why a URL is an invalid request.
 func (p *Policy) Evaluate(rawURL string, op Operation, now time.Time) Decision {
-	origin, target, err := splitOrigin(rawURL)
+	u, err := ParseURL(rawURL)
 	if err != nil {
 		return Decision{Outcome: InvalidRequest, Operation: op}
 	}
-	path, query, needsRespelling, err := splitTarget(target)
-	switch {
-	case err != nil:
-		return Decision{Outcome: InvalidRequest, Operation: op}
-	case origin != p.Origin && !strings.EqualFold(origin, p.Origin):
-		return p.decide(emptyScope, op, now)
-	case needsRespelling:
-		var buf [stackPath]byte
-		return p.decide(lookup(&p.scopes, appendCanonicalPath(buf[:0], path), query != ""), op, now)
-	}
-	return p.decide(lookup(&p.scopes, path, query != ""), op, now)
+	return p.Decide(u, op, now)
 }
 
 // Decide is Evaluate for a URL that is already canonical.
 func (p *Policy) Decide(u URL, op Operation, now time.Time) Decision {
-	if u.Origin != p.Origin {
-		return p.decide(emptyScope, op, now) // §3.4
-	}
-	return p.decide(lookup(&p.scopes, u.Path, u.Query != ""), op, now)
-}
-
-func (p *Policy) decide(s *scope, op Operation, now time.Time) Decision {
 	switch {
 	case !op.valid():
 		return Decision{Outcome: InvalidRequest, Operation: op}
@@ -81,7 +63,14 @@ func (p *Policy) decide(s *scope, op Operation, now time.Time) Decision {
 	case !now.Before(p.ExpiresAt):
 		return Decision{Outcome: Expired, Operation: op}
 	}
-	return s.decision(p, op)
+	return p.scopeOf(u).decision(p, op)
+}
+
+func (p *Policy) scopeOf(u URL) *scope {
+	if u.Origin != p.Origin {
+		return emptyScope // §3.4
+	}
+	return p.scopes.lookup(u.Path, u.Query != "")
 }
 
 func (s *scope) decision(p *Policy, op Operation) Decision {
@@ -96,18 +85,10 @@ func (s *scope) decision(p *Policy, op Operation) Decision {
 func (p *Policy) Twins(u URL, op Operation) Decision {
 	found := emptyScope
 	asked := product(op.Actions, op.Purposes)
-	if len(p.twins.nodes) > 1 { // The policy restricts something.
-		var buf [stackPath]byte
-		for keys := alias.NewKeys(buf[:0], u.Path); keys.Next(); {
-			s := lookup(&p.twins, keys.Key(), u.Query != "")
-			switch {
-			case asked&(s.prohibited|s.agreement) == 0 || s == found:
-				// This key adds no restriction.
-			case found == emptyScope:
-				found = s
-			default:
-				found = new(found.union(s))
-			}
+	for _, key := range alias.Keys(u.Path) {
+		s := p.twins.lookup(key, u.Query != "")
+		if asked&(s.prohibited|s.agreement) != 0 {
+			found = new(found.union(s))
 		}
 	}
 	d := Decision{Outcome: Permit, Operation: op, policy: p, scope: found}
@@ -121,9 +102,7 @@ func (p *Policy) Twins(u URL, op Operation) Decision {
 
 // Names reports whether an exact selector matches u. The publisher has then
 // spelled out that very URL, so a gateway need not ask Twins about it.
-func (p *Policy) Names(u URL) bool {
-	return u.Origin == p.Origin && lookup(&p.scopes, u.Path, u.Query != "").named
-}
+func (p *Policy) Names(u URL) bool { return p.scopeOf(u).named }
 
 // Evaluated reports whether the decision reached the rules, and so has tuples.
 func (d Decision) Evaluated() bool { return d.scope != nil }
@@ -218,8 +197,8 @@ func (d Decision) Restriction() (Decision, bool) {
 
 // Stricter reports whether some operation fares worse at u than at base.
 func (p *Policy) Stricter(u, base URL) bool {
-	s := lookup(&p.scopes, u.Path, u.Query != "")
-	b := lookup(&p.scopes, base.Path, base.Query != "")
+	s := p.scopes.lookup(u.Path, u.Query != "")
+	b := p.scopes.lookup(base.Path, base.Query != "")
 	worse := s.prohibited | ^s.granted | s.agreement&^b.agreement
 	for i := range s.owing {
 		worse |= s.owing[i] &^ b.owing[i]

@@ -7,52 +7,43 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/base/alias"
 )
 
-// index is a radix tree over selector paths. Each node holds the complete scope of
-// its own path, and that of the paths below it, so a lookup combines nothing. The
-// tree is stored in three flat arrays, with siblings side by side, because a busy
-// server looks paths up with cold CPU caches.
+// index finds the scope of a path. Each selector's path is stored with its complete
+// scope, which includes the directories above it, so a lookup combines nothing.
 type index struct {
-	nodes  []node
-	text   string
-	scopes []scope // The first is the empty scope.
+	paths map[string]pathScopes
+	// longest is the length of the longest of the paths.
+	longest int
+	// size estimates the bytes that the index holds.
+	size int
 }
 
-type node struct {
-	// The node's label is the part of a path that leads here from the parent. It
-	// starts at text[at], and is followed by the first byte of each child's label.
-	at          uint32
-	labelLength uint16
-	// The node's children are nodes[firstChild:][:children].
-	children   uint16
-	firstChild uint32
-	// exact is for the node's own path, and below for the longer ones that no child matches.
-	exact, below scopePair
-}
+// pathScopes holds the scopes of a path itself, and of the paths below it.
+type pathScopes struct{ exact, below scopePair }
 
-// scopePair holds two indexes into scopes: for a URL without a query, and with one.
-type scopePair [2]uint16
+type scopePair struct{ withoutQuery, withQuery *scope }
 
-// lookup returns the scope of a path.
-func lookup[S string | []byte](ix *index, path S, hasQuery bool) *scope {
-	q := 0
+func (ix *index) lookup(path string, hasQuery bool) *scope {
+	pair := ix.paths[path].exact
+	if pair.withoutQuery == nil {
+		pair = ix.inherited(path)
+	}
 	if hasQuery {
-		q = 1
+		return pair.withQuery
 	}
-	n := &ix.nodes[0]
-	for len(path) > 0 {
-		i := strings.IndexByte(ix.text[n.at+uint32(n.labelLength):][:n.children], path[0])
-		if i < 0 {
-			return &ix.scopes[n.below[q]]
+	return pair.withoutQuery
+}
+
+// inherited returns the scopes that a path has from the nearest directory in the index.
+func (ix *index) inherited(path string) scopePair {
+	for end := min(len(path), ix.longest); end > 0; end-- {
+		if path[end-1] != '/' {
+			continue
 		}
-		child := &ix.nodes[int(n.firstChild)+i]
-		label := ix.text[child.at:][:child.labelLength]
-		if len(path) < len(label) || string(path[:len(label)]) != label {
-			return &ix.scopes[n.below[q]]
+		if directory, found := ix.paths[path[:end]]; found {
+			return directory.below
 		}
-		n = child
-		path = path[child.labelLength:]
 	}
-	return &ix.scopes[n.exact[q]]
+	return scopePair{emptyScope, emptyScope}
 }
 
 // entry is a selector and the scope of its resource alone.
@@ -69,22 +60,15 @@ func (p *Policy) compile() {
 		own[resource.ID].resources[i/64] = 1 << (i % 64)
 	}
 	for i := range p.Rules {
-		var rule scope
-		rule.addRule(i, &p.Rules[i])
 		for _, id := range p.Rules[i].ResourceIDs {
-			*own[id] = own[id].union(&rule)
+			own[id].addRule(i, &p.Rules[i])
 		}
 	}
 	var entries, twins []entry
 	for _, resource := range p.Resources {
 		s := own[resource.ID]
-		named := new(s.union(&scope{named: true}))
 		for _, selector := range resource.Selectors {
-			if selector.Prefix {
-				entries = append(entries, entry{selector, s})
-			} else {
-				entries = append(entries, entry{selector, named})
-			}
+			entries = append(entries, entry{selector, new(s.union(&scope{named: !selector.Prefix}))})
 			if s.prohibited|s.agreement == 0 {
 				continue
 			}
@@ -95,79 +79,43 @@ func (p *Policy) compile() {
 	}
 	p.scopes = newIndex(entries)
 	p.twins = newIndex(twins)
-	// The document and its parsed form take about three times its length.
-	p.size = 512 + 3*len(p.source) + p.scopes.size() + p.twins.size()
-}
-
-func (ix *index) size() int {
-	const nodeSize, scopeSize = 20, 128
-	return nodeSize*len(ix.nodes) + len(ix.text) + scopeSize*len(ix.scopes)
-}
-
-// builder makes an index with one copy of each distinct scope. A policy has room
-// for under 3,000 selectors, each with up to three keys that each add up to four
-// scopes, so their numbers fit in 16 bits.
-type builder struct {
-	nodes   []node
-	text    []byte
-	scopes  []scope
-	numbers map[scope]uint16
 }
 
 func newIndex(entries []entry) index {
-	slices.SortFunc(entries, func(x, y entry) int { return strings.Compare(x.Path, y.Path) })
-	b := builder{nodes: make([]node, 1), scopes: make([]scope, 1), numbers: map[scope]uint16{}}
-	b.fill(0, "", entries, 0, scopePair{})
-	return index{slices.Clone(b.nodes), string(b.text), slices.Clone(b.scopes)}
-}
-
-// fill builds node i from sorted entries that share their first depth bytes.
-func (b *builder) fill(i int, label string, entries []entry, depth int, inherited scopePair) {
-	n := node{at: uint32(len(b.text)), firstChild: uint32(len(b.nodes)), labelLength: uint16(len(label)), exact: inherited, below: inherited}
-	b.text = append(b.text, label...)
-	for ; len(entries) > 0 && len(entries[0].Path) == depth; entries = entries[1:] {
-		b.add(&n.exact, entries[0])
-		if entries[0].Prefix {
-			b.add(&n.below, entries[0])
+	// These are the bytes that a scope takes, and a slot in a half-full map.
+	const scopeSize, slotSize = 128, 100
+	ix := index{paths: map[string]pathScopes{}}
+	// Many paths have the same scope, and share one copy of it.
+	distinct := map[scope]*scope{}
+	union := func(a, b *scope) *scope {
+		s := a.union(b)
+		if distinct[s] == nil {
+			distinct[s] = new(s)
+			ix.size += scopeSize
+		}
+		return distinct[s]
+	}
+	add := func(pair *scopePair, e entry) {
+		pair.withoutQuery = union(pair.withoutQuery, e.scope)
+		if e.AnyQuery {
+			pair.withQuery = union(pair.withQuery, e.scope)
 		}
 	}
-	var groups [][]entry // one for each next byte
-	for len(entries) > 0 {
-		next := entries[0].Path[depth]
-		size := 1
-		for size < len(entries) && entries[size].Path[depth] == next {
-			size++
+	// In this order, a directory is complete before any path inherits from it.
+	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.Path, b.Path) })
+	for _, e := range entries {
+		scopes, found := ix.paths[e.Path]
+		if !found {
+			above := ix.inherited(e.Path)
+			scopes = pathScopes{exact: above, below: above}
+			ix.size += slotSize + len(e.Path)
 		}
-		b.text = append(b.text, next)
-		groups = append(groups, entries[:size])
-		entries = entries[size:]
-	}
-	n.children = uint16(len(groups))
-	b.nodes[i] = n
-	b.nodes = append(b.nodes, make([]node, len(groups))...)
-	for j, group := range groups {
-		// The group is sorted, so what its first and last paths share, all of them do.
-		first, last := group[0].Path, group[len(group)-1].Path
-		shared := depth
-		for shared < len(first) && first[shared] == last[shared] {
-			shared++
+		add(&scopes.exact, e)
+		if e.Prefix {
+			add(&scopes.below, e)
 		}
-		b.fill(int(n.firstChild)+j, first[depth:shared], group, shared, n.below)
+		ix.paths[e.Path] = scopes
+		ix.longest = max(ix.longest, len(e.Path))
 	}
-}
-
-func (b *builder) add(pair *scopePair, e entry) {
-	pair[0] = b.number(b.scopes[pair[0]].union(e.scope))
-	if e.AnyQuery {
-		pair[1] = b.number(b.scopes[pair[1]].union(e.scope))
-	}
-}
-
-// number returns the index of a scope, and adds the scope if it is new.
-func (b *builder) number(s scope) uint16 {
-	if _, known := b.numbers[s]; !known {
-		b.numbers[s] = uint16(len(b.scopes))
-		b.scopes = append(b.scopes, s)
-	}
-	return b.numbers[s]
+	return ix
 }

@@ -48,7 +48,6 @@ type Policy struct {
 	digest string
 	scopes index
 	twins  index // holds the alias keys of the resources that some rule restricts
-	size   int
 }
 
 // Resource is a named set of URLs.
@@ -122,7 +121,10 @@ func (p *Policy) Bytes() []byte { return p.source }
 func (p *Policy) Digest() string { return p.digest }
 
 // Size estimates the bytes of memory that the policy holds, for a cache's budget.
-func (p *Policy) Size() int { return p.size }
+func (p *Policy) Size() int {
+	// The document and its parsed form take about three times its length.
+	return 512 + 3*len(p.source) + p.scopes.size + p.twins.size
+}
 
 // Revise returns the policy with another revision and time window, and every
 // other byte as it was.

@@ -2,8 +2,10 @@ package odexa
 
 import (
 	"net/netip"
+	"net/url"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // MaxURLLength is the longest URL, and the longest selector path (Odexa §3.1, §3.9).
@@ -15,13 +17,18 @@ type requestError string
 func (e requestError) Error() string { return string(e) }
 
 const (
-	errTooLong   = requestError("the URL is longer than 4096 characters (Odexa §3.1)")
-	errScheme    = requestError("the URL must start with https:// (Odexa §3.1)")
-	errCharacter = requestError("the URL has a character that is not allowed: non-ASCII, whitespace, a control, a backslash or one of <>\"{}|^` (Odexa §3.1)")
-	errUserInfo  = requestError("the URL has user information (Odexa §3.1)")
-	errHost      = requestError("the host is neither a DNS name nor a dotted-decimal IPv4 address (Odexa §3.2)")
-	errPort      = requestError("the port is not a number from 1 to 65535 without leading zeroes (Odexa §3.3)")
-	errEscape    = requestError("the URL has a malformed percent escape (Odexa §3.5, §3.8)")
+	errTooLong      = requestError("the URL is longer than 4096 characters (Odexa §3.1)")
+	errScheme       = requestError("the URL must start with https:// (Odexa §3.1)")
+	errCharacter    = requestError("the URL has a character that is not allowed: non-ASCII, whitespace, a control, a backslash or one of <>\"{}|^` (Odexa §3.1)")
+	errUserInfo     = requestError("the URL has user information (Odexa §3.1)")
+	errHost         = requestError("the host is neither a DNS name nor a dotted-decimal IPv4 address (Odexa §3.2)")
+	errPort         = requestError("the port is not a number from 1 to 65535 without leading zeroes (Odexa §3.3)")
+	errEscape       = requestError("the URL has a malformed percent escape (Odexa §3.5, §3.8)")
+	errRelative     = requestError("the path does not start with / (Odexa §3.5)")
+	errBracket      = requestError("the path has a square bracket (Odexa §3.5)")
+	errEncodedASCII = requestError("the path percent-encodes an ASCII character that is not unreserved, such as a space or a slash (Odexa §3.5)")
+	errUTF8         = requestError("the path's percent escapes are not well-formed UTF-8 (Odexa §3.6)")
+	errSegment      = requestError("the path has an empty, . or .. segment (Odexa §3.7)")
 )
 
 // URL is a URL in the canonical form of Odexa §3, without its fragment.
@@ -36,13 +43,12 @@ type URL struct {
 func (u URL) String() string { return u.Origin + u.Path + u.Query }
 
 // ParseURL canonicalises an absolute URL, or says which rule of §3 it breaks.
-// It allocates only for a part that it has to respell.
 func ParseURL(raw string) (URL, error) {
 	origin, target, err := splitOrigin(raw)
 	if err != nil {
 		return URL{}, err
 	}
-	return ParseTarget(strings.ToLower(origin), target)
+	return ParseTarget(origin, target)
 }
 
 // ParseOrigin canonicalises a URL that is nothing but an origin.
@@ -51,7 +57,7 @@ func ParseOrigin(raw string) (string, error) {
 	if err == nil && target != "" {
 		return "", requestError("an origin has no path, trailing slash, query or fragment (Odexa §3.3)")
 	}
-	return strings.ToLower(origin), err
+	return origin, err
 }
 
 // ParseTarget is ParseURL for a path and query on an origin that is already canonical.
@@ -59,22 +65,99 @@ func ParseTarget(origin, target string) (URL, error) {
 	if len(origin)+len(target) > MaxURLLength {
 		return URL{}, errTooLong
 	}
-	path, query, needsRespelling, err := splitTarget(target)
+	if strings.ContainsFunc(target, isForbidden) {
+		return URL{}, errCharacter
+	}
+	target, _, _ = strings.Cut(target, "#")
+	rawPath, _, _ := strings.Cut(target, "?")
+	query := target[len(rawPath):]
+	path, err := canonicalPath(rawPath)
 	if err != nil {
 		return URL{}, err
 	}
-	if needsRespelling {
-		var buf [stackPath]byte
-		path = string(appendCanonicalPath(buf[:0], path))
+	if _, err := url.PathUnescape(query); err != nil {
+		return URL{}, errEscape
 	}
-	return URL{origin, path, query}, nil
+	return URL{Origin: origin, Path: path, Query: query}, nil
 }
 
-// stackPath is the length up to which a path is respelled without allocating.
-const stackPath = 256
+// canonicalPath applies §3.4 to §3.7 to a path that has no forbidden character.
+func canonicalPath(path string) (string, error) {
+	switch {
+	case path == "":
+		return "/", nil
+	case path[0] != '/':
+		return "", errRelative
+	case strings.ContainsAny(path, "[]"):
+		return "", errBracket
+	case strings.Contains(path, "%"):
+		decoded, err := decodePath(path)
+		if err != nil {
+			return "", err
+		}
+		path = EscapePath(decoded)
+	}
+	for _, segment := range []string{"//", "/./", "/../"} {
+		if strings.Contains(path, segment) {
+			return "", errSegment
+		}
+	}
+	if strings.HasSuffix(path, "/.") || strings.HasSuffix(path, "/..") {
+		return "", errSegment
+	}
+	return path, nil
+}
 
-// splitOrigin checks the scheme and authority, and returns them in canonical form,
-// except that it leaves their letter case as it is.
+// decodePath decodes a path whose escapes are all of the kinds that §3.5 and §3.6 accept.
+func decodePath(path string) (string, error) {
+	decoded, err := url.PathUnescape(path)
+	if err != nil {
+		return "", errEscape
+	}
+	for _, afterPercent := range strings.Split(path, "%")[1:] {
+		octet, _ := strconv.ParseUint(afterPercent[:2], 16, 8) // PathUnescape has checked it.
+		if octet < utf8.RuneSelf && !isUnreserved(rune(octet)) {
+			return "", errEncodedASCII
+		}
+	}
+	if !utf8.ValidString(decoded) {
+		return "", errUTF8
+	}
+	return decoded, nil
+}
+
+// EscapePath spells a decoded path, such as a router's, as §3 does. Unlike
+// net/url it leaves every sub-delimiter raw. A byte that has no canonical form
+// becomes an escape that ParseTarget rejects.
+func EscapePath(decoded string) string {
+	const upperHex = "0123456789ABCDEF"
+	escaped := make([]byte, 0, len(decoded))
+	for _, b := range []byte(decoded) {
+		if isUnreserved(rune(b)) || strings.IndexByte("/!$&'()*+,;=:@", b) >= 0 {
+			escaped = append(escaped, b)
+		} else {
+			escaped = append(escaped, '%', upperHex[b>>4], upperHex[b&0xf])
+		}
+	}
+	return string(escaped)
+}
+
+// isForbidden reports whether §3.1 rejects a character anywhere in a URL.
+func isForbidden(r rune) bool {
+	switch r {
+	case '\\', '<', '>', '"', '{', '}', '|', '^', '`':
+		return true
+	}
+	return r <= ' ' || r > '~'
+}
+
+func isUnreserved(r rune) bool { return isInLabel(r) || r == '.' || r == '_' || r == '~' }
+
+func isInLabel(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-'
+}
+
+// splitOrigin returns a URL's canonical origin, and whatever follows it.
 func splitOrigin(raw string) (origin, target string, err error) {
 	const scheme = "https://"
 	if len(raw) > MaxURLLength {
@@ -83,82 +166,53 @@ func splitOrigin(raw string) (origin, target string, err error) {
 	if len(raw) < len(scheme) || !strings.EqualFold(raw[:len(scheme)], scheme) {
 		return "", "", errScheme
 	}
-	end := len(scheme)
-	for end < len(raw) && classes[raw[end]]&endsAuthority == 0 {
-		end++
+	authority := raw[len(scheme):]
+	if end := strings.IndexAny(authority, "/?#"); end >= 0 {
+		authority = authority[:end]
 	}
-	authority := raw[len(scheme):end]
 	host, port, hasPort := strings.Cut(authority, ":")
 	switch {
-	case strings.IndexByte(authority, '@') >= 0:
+	case strings.Contains(authority, "@"):
 		return "", "", errUserInfo
-	case !validHost(host):
+	case !isHost(host):
 		return "", "", errHost
-	case hasPort && !validPort(port):
+	case hasPort && !isPort(port):
 		return "", "", errPort
 	}
-	return strings.TrimSuffix(raw[:end], ":443"), raw[end:], nil
+	end := len(scheme) + len(authority)
+	return strings.ToLower(strings.TrimSuffix(raw[:end], ":443")), raw[end:], nil
 }
 
-func validHost(host string) bool {
-	if len(host) > 253 {
-		return false
-	}
-	start := 0
-	for i := range len(host) {
-		if host[i] == '.' && validLabel(host[start:i]) {
-			start = i + 1
-		} else if classes[host[i]]&inLabel == 0 {
+func isHost(host string) bool {
+	var last string
+	for last = range strings.SplitSeq(host, ".") {
+		if !isLabel(last) {
 			return false
 		}
 	}
-	last := host[start:]
-	if !validLabel(last) {
+	if isNumber(last) {
+		// Resolvers read a host that ends in a number as an address, in any base.
+		_, err := netip.ParseAddr(host)
+		return err == nil
+	}
+	return len(host) <= 253
+}
+
+func isLabel(label string) bool {
+	if label == "" || len(label) > 63 || label[0] == '-' || label[len(label)-1] == '-' {
 		return false
 	}
-	if !isNumeric(last) {
-		return true
+	return !strings.ContainsFunc(label, func(r rune) bool { return !isInLabel(r) })
+}
+
+func isNumber(label string) bool {
+	if digits, isHex := strings.CutPrefix(strings.ToLower(label), "0x"); isHex {
+		return strings.Trim(digits, "0123456789abcdef") == ""
 	}
-	// Resolvers read a host that ends in a number as an address, in any base.
-	_, err := netip.ParseAddr(host)
-	return err == nil
+	return strings.Trim(label, "0123456789") == ""
 }
 
-func validLabel(label string) bool {
-	return label != "" && len(label) <= 63 && label[0] != '-' && label[len(label)-1] != '-'
-}
-
-func isNumeric(label string) bool {
-	if strings.HasPrefix(label, "0x") || strings.HasPrefix(label, "0X") {
-		return allOf(label[2:], hexDigit)
-	}
-	return allOf(label, digit)
-}
-
-func validPort(port string) bool {
+func isPort(port string) bool {
 	_, err := strconv.ParseUint(port, 10, 16)
 	return err == nil && port[0] != '0'
-}
-
-// splitTarget checks what follows the authority. It drops the fragment, and
-// reports whether the path needs appendCanonicalPath.
-func splitTarget(target string) (path, query string, needsRespelling bool, err error) {
-	end, needsRespelling, err := scanPath(target)
-	if err != nil {
-		return "", "", false, err
-	}
-	path, rest := target[:end], target[end:]
-	if !allOf(rest, inURL) {
-		return "", "", false, errCharacter
-	}
-	query, _, _ = strings.Cut(rest, "#")
-	for i := range len(query) {
-		if query[i] == '%' && octetAt(query, i) < 0 {
-			return "", "", false, errEscape
-		}
-	}
-	if path == "" {
-		path = "/" // §3.4
-	}
-	return path, query, needsRespelling, nil
 }

@@ -65,8 +65,8 @@ func knownURLs(file *robots.File) (known []knownURL) {
 	}
 	for target := range targets {
 		if path, _, _ := strings.Cut(target, "?"); isCanonical(path) && path != "" {
-			for keys := alias.NewKeys(nil, path); keys.Next(); {
-				known = append(known, knownURL{key: string(keys.Key()), target: target})
+			for _, key := range alias.Keys(path) {
+				known = append(known, knownURL{key: key, target: target})
 			}
 		}
 	}
