@@ -2,6 +2,7 @@ package oar
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -24,7 +25,7 @@ func (l *loader) compileRule(r *Rule) {
 	s.resolveAnchor()
 	s.checkRequires(requires)
 	s.checkFlow()
-	s.resolveDetector()
+	s.checkDetector()
 	s.compileSelector()
 	s.compileCondition()
 	s.compileTransform()
@@ -104,42 +105,27 @@ func (s *scope) checkFlow() {
 	}
 }
 
-func (s *scope) resolveDetector() {
-	r := s.rule
-	if r.Detector == "" {
-		return
-	}
-	if !slices.Contains(s.capability.Detectors, r.Detector) {
-		r.doc.fail(r.doc.field("detector").get("ref"), "OAR-OPS-12",
+func (s *scope) checkDetector() {
+	if ref := s.rule.Detector; ref != "" && !slices.Contains(s.capability.Detectors, ref) {
+		s.rule.doc.fail(s.rule.doc.field("detector").get("ref"), "OAR-OPS-12",
 			"is not registered; the host's detectors are [%s]", strings.Join(s.capability.Detectors, ", "))
 	}
-	if !slices.Contains(s.detectors, r.Detector) {
-		s.detectors = append(s.detectors, r.Detector)
-	}
-	r.detector = slices.Index(s.detectors, r.Detector)
 }
 
 // typedFact resolves a field whose text names a fact of one of the given types.
 func (s *scope) typedFact(f field, clauses string, types ...expr.Type) int {
 	symbol, err := s.Lookup(f.value.Text)
+	needed := strings.ReplaceAll(strings.Trim(fmt.Sprint(types), "[]"), " ", " or ")
 	var cause *expr.Error
 	switch {
 	case errors.As(err, &cause):
 		s.rule.doc.fail(f, clauses+" "+strings.Join(cause.Clauses, " "), "%s", cause.Message)
 	case symbol.Param != 0:
-		s.rule.doc.fail(f, clauses+" OAR-FACT-27", "is a function, but a fact of type %s is needed", typeList(types))
+		s.rule.doc.fail(f, clauses+" OAR-FACT-27", "is a function, but a fact of type %s is needed", needed)
 	case !slices.Contains(types, symbol.Type):
-		s.rule.doc.fail(f, clauses, "is of type %s, but %s is needed", symbol.Type, typeList(types))
+		s.rule.doc.fail(f, clauses, "is of type %s, but %s is needed", symbol.Type, needed)
 	}
 	return symbol.Slot
-}
-
-func typeList(types []expr.Type) string {
-	names := make([]string, len(types))
-	for i, t := range types {
-		names[i] = t.String()
-	}
-	return strings.Join(names, " or ")
 }
 
 func (s *scope) compileSelector() {
@@ -151,9 +137,7 @@ func (s *scope) compileSelector() {
 			s.warn(m.value, "OAR-SEL-6", "is empty, so the rule is never selected")
 		}
 		slices.Sort(values)
-		fact := s.slots[index]
-		c := clause{slot: index, isList: fact.typ == expr.StringList, values: values}
-		c.detected = s.rule.detector != none && needsDetector(fact.tier)
+		c := clause{slot: index, values: values, detected: s.rule.Detector != "" && needsDetector(s.slots[index].tier)}
 		if c.detected {
 			detected = append(detected, c)
 		} else {
@@ -205,13 +189,8 @@ func (s *scope) compileTransform() {
 
 // ruleCopy is a rule's compiled `copy`.
 type ruleCopy struct {
-	members []copyMember
+	members map[string]*expr.Template
 	reads   reads
-}
-
-type copyMember struct {
-	name     string
-	template *expr.Template
 }
 
 func (s *scope) compileCopy() {
@@ -222,7 +201,7 @@ func (s *scope) compileCopy() {
 			s.failText(m.value, err, "OAR-COPY-2 OAR-COPY-5")
 			continue
 		}
-		c.members = append(c.members, copyMember{m.name, template})
+		c.members = withDefault(c.members, m.name, template)
 	}
 }
 
@@ -231,12 +210,12 @@ func (c *ruleCopy) render(env *expr.Env) (Copy, error) {
 		return nil, nil
 	}
 	rendered := Copy{}
-	for _, m := range c.members {
-		text, err := m.template.Render(env)
+	for name, template := range c.members {
+		text, err := template.Render(env)
 		if err != nil {
 			return nil, err
 		}
-		rendered[m.name] = text
+		rendered[name] = text
 	}
 	return rendered, nil
 }

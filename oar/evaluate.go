@@ -11,7 +11,7 @@ import (
 // after the decision. If one fails, its rule could not be evaluated after all
 // (OAR-FIRE-9), so the occurrence is decided again over the same facts. The
 // store and the event stream each fail at most once, which bounds the loop.
-func (o *occurrence) evaluate() {
+func (o *occurrence[S]) evaluate() {
 	o.selectRules()
 	for {
 		o.decide()
@@ -26,7 +26,7 @@ func (o *occurrence) evaluate() {
 }
 
 // forgetDecision undoes decide. It keeps the record of side-effects that have been applied.
-func (o *occurrence) forgetDecision() {
+func (o *occurrence[S]) forgetDecision() {
 	r := o.result
 	*r = Result{Effect: EffectNone, SideEffects: r.SideEffects, Events: r.Events, ActivityErr: r.ActivityErr}
 	o.acting = nil
@@ -37,7 +37,7 @@ func (o *occurrence) forgetDecision() {
 
 // decide runs the rules in order. Suppressors come first (OAR-EVAL-18), so a
 // contribution never has to be withdrawn.
-func (o *occurrence) decide() {
+func (o *occurrence[S]) decide() {
 	o.result.Trace = slices.Grow(o.result.Trace, len(o.order))
 	for _, r := range o.order {
 		switch {
@@ -53,12 +53,12 @@ func (o *occurrence) decide() {
 	}
 }
 
-func (o *occurrence) trace(r *Rule, outcome Outcome, err error) {
+func (o *occurrence[S]) trace(r *Rule, outcome Outcome, err error) {
 	o.result.Trace = append(o.result.Trace, TraceEntry{r, outcome, err})
 }
 
 // monitor records what a rule would have done (OAR-EVAL-10).
-func (o *occurrence) monitor(r *Rule) {
+func (o *occurrence[S]) monitor(r *Rule) {
 	fires, err := o.fires(r)
 	if fires {
 		_, _, err = o.render(r)
@@ -73,7 +73,7 @@ func (o *occurrence) monitor(r *Rule) {
 	}
 }
 
-func (o *occurrence) enforce(r *Rule) {
+func (o *occurrence[S]) enforce(r *Rule) {
 	fires, err := o.fires(r)
 	if err != nil {
 		o.fail(r, err)
@@ -100,8 +100,8 @@ func (o *occurrence) enforce(r *Rule) {
 
 // fires reports whether a selected rule fires. It tests flow before anything
 // that can raise (OAR-EVAL-3).
-func (o *occurrence) fires(r *Rule) (bool, error) {
-	o.useDetector(r.detector)
+func (o *occurrence[S]) fires(r *Rule) (bool, error) {
+	o.useDetector(r.Detector)
 	if len(r.Flow) > 0 {
 		if matches, err := o.flowMatches(r.Flow); !matches {
 			return false, err
@@ -110,12 +110,10 @@ func (o *occurrence) fires(r *Rule) (bool, error) {
 	if err := o.progress[r.index].selectorErr; err != nil {
 		return false, err
 	}
-	if r.scopeSlot != none {
-		if _, err := o.counterKey(r); err != nil {
-			return false, err
-		}
+	if _, err := o.counterKey(r); err != nil {
+		return false, err
 	}
-	if r.detector != none {
+	if r.Detector != "" {
 		if err := o.detect().err; err != nil {
 			return false, err
 		}
@@ -129,11 +127,11 @@ func (o *occurrence) fires(r *Rule) (bool, error) {
 // render returns a firing rule's copy and the spans of its transform. They are
 // read as soon as the rule fires, because its detector's facts are then in view
 // and a failure can still go to its on_error.
-func (o *occurrence) render(r *Rule) (rendered Copy, spans []detect.Span, err error) {
+func (o *occurrence[S]) render(r *Rule) (rendered Copy, spans []detect.Span, err error) {
 	if r.Effect == EffectAllow {
 		return nil, spans, nil
 	}
-	if r.targetSlot != none {
+	if r.Transform != nil && r.Transform.Target != TargetContent {
 		target, err := o.Fact(r.targetSlot)
 		if err != nil {
 			return nil, spans, err
@@ -148,14 +146,14 @@ func (o *occurrence) render(r *Rule) (rendered Copy, spans []detect.Span, err er
 }
 
 // fail applies the on_error of an enforced rule (OAR-OPS-3 to 6).
-func (o *occurrence) fail(r *Rule, cause error) {
+func (o *occurrence[S]) fail(r *Rule, cause error) {
 	o.trace(r, Errored, cause)
-	if r.OnError == FailOpen || o.host.failsOpen() {
+	if r.OnError == FailOpen || o.providers.FailOpen != nil && o.providers.FailOpen(o.subject) {
 		return
 	}
 	named := r.Substitute()
 	if named != r {
-		o.useDetector(none)
+		o.useDetector("")
 	}
 	rendered, _ := named.copy.render(o.env) // omitted if it fails (OAR-COPY-11)
 	o.result.contribute(named, EffectBlock, rendered, nil)

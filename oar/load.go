@@ -54,16 +54,9 @@ type loader struct {
 	// byName is keyed by qualified identifier, and byID by bare identifier.
 	byName map[string]*Rule
 	byID   map[string][]*Rule
-	// symbols holds the slot of each declared name, and bound the slot of each
-	// call whose argument is a literal.
-	symbols map[string]int
-	bound   map[call]int
-}
-
-// call identifies a function's slot and a scalar argument.
-type call struct {
-	function int
-	argument Value
+	// symbols holds the slot of each declared name, and slotIndex that of each slot.
+	symbols   map[string]int
+	slotIndex map[slot]int
 }
 
 func newLoader(c *Capability) *loader {
@@ -72,27 +65,29 @@ func newLoader(c *Capability) *loader {
 		byName:  map[string]*Rule{},
 		byID:    map[string][]*Rule{},
 		symbols: map[string]int{},
-		bound:   map[call]int{},
 	}
-	l.declare(coreTier, counterSlot, coreFacts)
-	l.slots[l.symbols["anchor"]].kind = anchorSlot
+	l.declare(coreTier, coreFacts)
 	for _, profile := range c.Profiles {
-		l.declare(profile, hostSlot, profiles[profile])
+		l.declare(profile, profiles[profile])
 	}
-	l.declare(hostTier, hostSlot, c.HostFacts)
+	l.declare(hostTier, c.HostFacts)
 	return l
 }
 
-func (l *loader) declare(tier string, kind slotKind, facts []Fact) {
+func (l *loader) declare(tier string, facts []Fact) {
 	for _, f := range facts {
 		param, typ := f.Types()
-		l.symbols[f.Name] = l.addSlot(slot{kind: kind, name: f.Name, tier: tier, typ: typ, param: param})
+		l.symbols[f.Name] = l.addSlot(slot{name: f.Name, tier: tier, typ: typ, param: param})
 	}
 }
 
+// addSlot returns the index of a slot. Rules that read the same value share one.
 func (l *loader) addSlot(s slot) int {
-	l.slots = append(l.slots, s)
-	return len(l.slots) - 1
+	l.slotIndex = withDefault(l.slotIndex, s, len(l.slots))
+	if l.slotIndex[s] == len(l.slots) {
+		l.slots = append(l.slots, s)
+	}
+	return l.slotIndex[s]
 }
 
 func (l *loader) read(sources []Source) {
@@ -149,12 +144,7 @@ func newRule(d *document) *Rule {
 		Status:       d.field("status").text("stable"),
 		File:         d.file,
 		Line:         d.root.Pos.Line,
-
-		doc:         d,
-		detector:    none,
-		targetSlot:  none,
-		scopeSlot:   none,
-		counterSlot: none,
+		doc:          d,
 	}
 	if t := d.field("transform"); t.present() {
 		r.Transform = &Transform{Action: TransformAction(t.get("action").text("")), Target: t.get("target").text("")}

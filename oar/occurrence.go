@@ -9,24 +9,20 @@ import (
 
 // occurrence is the working state of one evaluation of an anchor. This file
 // holds its facts, which are produced on first use and then remembered.
-type occurrence struct {
-	set    *RuleSet
-	host   host
-	anchor *anchor
-	ctx    context.Context
-	result *Result
-	env    *expr.Env
+type occurrence[S any] struct {
+	*Engine[S]
+	subject S
+	anchor  *anchor
+	ctx     context.Context
+	result  *Result
+	env     *expr.Env
 
-	// facts is indexed by slot. An entry is nil until the fact is read.
-	facts []*produced
-	// calls holds the results of the host's functions.
-	calls map[call]*produced
-
-	// detector is the current rule's index into RuleSet.detectors, or none. A
-	// rule sees what its own detector observed in place of the host's facts.
-	detector int
-	// detections is indexed in the same way. An entry is nil until the detector has run.
-	detections []*detection
+	// produced holds what the host's providers have returned.
+	produced map[call]*produced
+	// detector is the current rule's detector reference, if it has one. A rule
+	// sees what its own detector observed in place of the host's facts.
+	detector   string
+	detections map[string]*detection
 
 	// order lists the selected rules in evaluation order.
 	order []*Rule
@@ -34,6 +30,12 @@ type occurrence struct {
 	progress []ruleProgress
 
 	state
+}
+
+// call identifies a fact, or a function and its argument.
+type call struct {
+	name     string
+	argument Value
 }
 
 // produced is what a provider returned.
@@ -49,110 +51,85 @@ type detection struct {
 }
 
 // useDetector chooses whose observations conditions and copy read from here on.
-func (o *occurrence) useDetector(detector int) {
-	if detector != o.detector {
-		o.detector = detector
+func (o *occurrence[S]) useDetector(ref string) {
+	if ref != o.detector {
+		o.detector = ref
 		o.env.Forget()
 	}
 }
 
 // detect runs the current rule's detector, once for all rules that name it.
-func (o *occurrence) detect() *detection {
-	if d := o.detections[o.detector]; d != nil {
-		return d
+func (o *occurrence[S]) detect() *detection {
+	d := o.detections[o.detector]
+	if d == nil {
+		d = &detection{}
+		if err := o.providers.Detectors[o.detector](o.subject, &d.Observations); err != nil {
+			d = &detection{err: fmt.Errorf("%s: %w", o.detector, err)}
+		}
+		o.detections = withDefault(o.detections, o.detector, d)
 	}
-	d := &detection{}
-	if err := o.host.detect(o.detector, &d.Observations); err != nil {
-		d = &detection{err: fmt.Errorf("%s: %w", o.set.detectors[o.detector], err)}
-	}
-	o.detections[o.detector] = d
 	return d
 }
 
 // Fact implements expr.Source, for the current rule.
-func (o *occurrence) Fact(index int) (*Value, error) {
-	if v, err := o.detectedValue(index, o.set.slots[index].argument); v != nil || err != nil {
-		return v, err
-	}
-	return o.sharedFact(index)
+func (o *occurrence[S]) Fact(slot int) (*Value, error) {
+	return o.Call(slot, o.set.slots[slot].argument)
 }
 
-// Call implements expr.Source, for the current rule.
-func (o *occurrence) Call(function int, argument Value) (*Value, error) {
-	if v, err := o.detectedValue(function, argument); v != nil || err != nil {
-		return v, err
+// Call implements expr.Source, for the current rule. If the rule's detector has
+// failed, a fact that only detectors produce fails too, and is not zero (OAR-COPY-11).
+func (o *occurrence[S]) Call(slot int, argument Value) (*Value, error) {
+	s := &o.set.slots[slot]
+	if o.detector != "" && s.tier != coreTier {
+		d := o.detect()
+		if observe := d.values[s.name]; observe != nil {
+			p := s.check(observe(argument))
+			return &p.value, p.err
+		}
+		if d.err != nil && needsDetector(s.tier) {
+			return nil, d.err
+		}
 	}
-	result := o.sharedCall(function, argument)
-	return &result.value, result.err
+	p := o.hostFact(slot, argument)
+	return &p.value, p.err
 }
 
-// detectedValue returns what the current rule's detector reported for a slot,
-// or nil if it reported nothing. If the detector failed, reading a fact that
-// only detectors produce fails too, and does not give zero (OAR-COPY-11).
-func (o *occurrence) detectedValue(index int, argument Value) (*Value, error) {
-	s := &o.set.slots[index]
-	if o.detector == none || s.tier == coreTier {
-		return nil, nil
+// hostFact returns a fact, or a function's result, as every rule at the occurrence sees it.
+func (o *occurrence[S]) hostFact(slot int, argument Value) *produced {
+	s := &o.set.slots[slot]
+	if s.counterOf != nil {
+		return o.counter(s)
 	}
-	d := o.detect()
-	entry := d.find(s.name)
-	switch {
-	case entry == nil && needsDetector(s.tier):
-		return nil, d.err
-	case entry == nil:
-		return nil, nil
-	case entry.function == nil:
-		return &entry.value, s.check(entry.value, nil)
+	key := call{s.name, argument}
+	p := o.produced[key]
+	if p == nil {
+		p = s.check(o.produce(s, argument))
+		o.produced = withDefault(o.produced, key, p)
 	}
-	result, err := entry.function(argument)
-	return &result, s.check(result, err)
+	return p
 }
 
-// check returns the provider's error, or an error if the value is not of the
-// slot's type (OAR-FACT-26). Either one names the fact.
-func (s *slot) check(v Value, err error) error {
+func (o *occurrence[S]) produce(s *slot, argument Value) (Value, error) {
+	if s.name == "anchor" {
+		return String(o.anchor.name), nil
+	}
+	if fact := o.providers.Facts[s.name]; s.param == 0 && fact != nil {
+		return fact(o.subject)
+	}
+	if function := o.providers.Functions[s.name]; s.param != 0 && function != nil {
+		return function(o.subject, argument)
+	}
+	return Value{}, nil
+}
+
+// check takes a provider's results. A value that is not of the slot's type is a
+// failure (OAR-FACT-26), and every failure names the fact.
+func (s *slot) check(v Value, err error) *produced {
 	if err == nil {
 		err = v.Check(s.typ)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.name, err)
+		err = fmt.Errorf("%s: %w", s.name, err)
 	}
-	return nil
-}
-
-// sharedFact returns a fact as the host provides it to every rule at the occurrence.
-func (o *occurrence) sharedFact(index int) (*Value, error) {
-	if o.facts[index] == nil {
-		o.produce(index)
-	}
-	return &o.facts[index].value, o.facts[index].err
-}
-
-func (o *occurrence) produce(index int) {
-	s := &o.set.slots[index]
-	switch s.kind {
-	case hostSlot:
-		value, err := o.host.fact(index)
-		o.facts[index] = &produced{value, s.check(value, err)}
-	case callSlot:
-		o.facts[index] = o.sharedCall(s.function, s.argument)
-	case anchorSlot:
-		o.facts[index] = &produced{value: String(o.anchor.name)}
-	case counterSlot:
-		o.readState() // fills the slot of every counter that a selected rule reads
-	}
-}
-
-func (o *occurrence) sharedCall(function int, argument Value) *produced {
-	key := call{function, argument}
-	if result := o.calls[key]; result != nil {
-		return result
-	}
-	value, err := o.host.call(function, argument)
-	result := &produced{value, o.set.slots[function].check(value, err)}
-	if o.calls == nil {
-		o.calls = map[call]*produced{}
-	}
-	o.calls[key] = result
-	return result
+	return &produced{v, err}
 }

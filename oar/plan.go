@@ -87,12 +87,12 @@ func mergeSpans(spans []detect.Span, length int) []Edit {
 	}
 	slices.SortFunc(ranges, byRange)
 	merged := ranges[:0]
-	last := none // the index in merged of the last range that is not empty
+	last := -1 // the index in merged of the last range that is not empty
 	for _, r := range ranges {
 		switch {
 		case r.Start == r.End:
 			merged = append(merged, r)
-		case last != none && r.Start < merged[last].End:
+		case last >= 0 && r.Start < merged[last].End:
 			merged[last].End = max(merged[last].End, r.End)
 		default:
 			last = len(merged)
@@ -105,7 +105,7 @@ func mergeSpans(spans []detect.Span, length int) []Edit {
 // add takes the edits of the next transform, and skips those that overlap an earlier rewrite.
 func (p *Plan) add(edits []Edit) {
 	firstSkip := len(p.skips)
-	accepted := edits[:0]
+	var accepted []Edit
 	for _, e := range edits {
 		following := p.rewritesFrom(e.Start)
 		switch {
@@ -118,33 +118,13 @@ func (p *Plan) add(edits []Edit) {
 		}
 	}
 	slices.Reverse(p.skips[firstSkip:]) // a transform's skips are listed from the last (OAR-OPS-23)
-	p.rewrites = mergeEdits(p.rewrites, accepted)
+	p.rewrites = append(p.rewrites, accepted...)
+	slices.SortFunc(p.rewrites, byRange)
 }
 
 // rewritesFrom returns the rewrites that end after an offset.
 func (p Plan) rewritesFrom(offset int) []Edit {
 	return p.rewrites[sort.Search(len(p.rewrites), func(i int) bool { return p.rewrites[i].End > offset }):]
-}
-
-// mergeEdits merges two lists that are each ordered by byRange. It may return one of them.
-func mergeEdits(a, b []Edit) []Edit {
-	if len(a) == 0 {
-		return b
-	}
-	if len(b) == 0 {
-		return a
-	}
-	merged := make([]Edit, 0, len(a)+len(b))
-	for len(a) > 0 && len(b) > 0 {
-		if byRange(a[0], b[0]) <= 0 {
-			merged = append(merged, a[0])
-			a = a[1:]
-		} else {
-			merged = append(merged, b[0])
-			b = b[1:]
-		}
-	}
-	return append(append(merged, a...), b...)
 }
 
 // placeInsertions orders the insertions, and deals with those that a rewrite
@@ -173,7 +153,11 @@ func (p *Plan) placeInsertions() {
 }
 
 // Edits yields edits that do not overlap, in the order in which they appear in the output.
-func (p Plan) Edits() iter.Seq[Edit] { return slices.Values(mergeEdits(p.insertions, p.rewrites)) }
+func (p Plan) Edits() iter.Seq[Edit] {
+	edits := slices.Concat(p.insertions, p.rewrites)
+	slices.SortStableFunc(edits, byRange)
+	return slices.Values(edits)
+}
 
 // Skips yields the skipped spans in the order of OAR-OPS-23.
 func (p Plan) Skips() iter.Seq[Skip] { return slices.Values(p.skips) }

@@ -36,24 +36,19 @@ type Providers[S any] struct {
 
 // Observations collects what a detector reports.
 type Observations struct {
-	entries []observed
-}
-
-type observed struct {
-	name     string
-	value    Value
-	function func(Value) (Value, error)
+	values map[string]func(argument Value) (Value, error)
 }
 
 // Set reports a fact.
 func (o *Observations) Set(name string, value Value) {
-	o.entries = append(o.entries, observed{name: name, value: value})
+	o.SetFunction(name, func(Value) (Value, error) { return value, nil })
 }
 
 // SetFunction reports an observation function. Under the name of a fact, it is
 // called when the fact is read.
 func (o *Observations) SetFunction(name string, function func(argument Value) (Value, error)) {
-	o.entries = append(o.entries, observed{name: name, function: function})
+	delete(o.values, name)
+	o.values = withDefault(o.values, name, function)
 }
 
 // Report sets the facts of the given profiles from a detector's findings.
@@ -76,24 +71,15 @@ func (o *Observations) Report(profiles []detect.Profile, findings detect.Finding
 	}
 }
 
-// find returns the last entry that was reported under a name, or nil.
-func (o *Observations) find(name string) *observed {
-	for i := len(o.entries) - 1; i >= 0; i-- {
-		if o.entries[i].name == name {
-			return &o.entries[i]
-		}
-	}
-	return nil
-}
-
 // provide adds a fact's provider, unless the host has set its own.
 func (p *Providers[S]) provide(name string, provider func(S) (Value, error)) {
 	p.Facts = withDefault(p.Facts, name, provider)
 }
 
-func withDefault[V any](m map[string]V, key string, value V) map[string]V {
+// withDefault sets a key that is not set yet, in a map that may be nil.
+func withDefault[K comparable, V any](m map[K]V, key K, value V) map[K]V {
 	if m == nil {
-		m = map[string]V{}
+		m = map[K]V{}
 	}
 	if _, set := m[key]; !set {
 		m[key] = value

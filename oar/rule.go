@@ -154,20 +154,13 @@ type Rule struct {
 	copy        ruleCopy
 	overrides   []*Rule
 	substitute  *Rule
-	detector    int // an index into RuleSet.detectors, or none
-	targetSlot  int
-	scopeSlot   int
-	// counterSlot holds fire_count, and the slot after it breaker_count. It is
-	// none until some rule reads them.
-	counterSlot int
+	// targetSlot and scopeSlot hold the facts that the transform and counter_scope name.
+	targetSlot, scopeSlot int
 	// counted lists the rules whose counters this one reads.
 	counted []*Rule
 	// fire and breaker are what on_fire does to the rule's two counters.
 	fire, breaker Delta
 }
-
-// none stands for an absent slot or detector.
-const none = -1
 
 // calls records how a rule uses one observation function.
 type calls struct {

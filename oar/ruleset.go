@@ -12,17 +12,15 @@ type RuleSet struct {
 	capability *Capability
 	rules      []*Rule
 	warnings   []*Error
-	anchors    []anchor
-	slots      []slot
-	// detectors lists the references that the rules use.
-	detectors []string
+	// anchors is keyed by local anchor.
+	anchors map[string]*anchor
+	slots   []slot
 	// tracksActivity is set when a rule that runs has flow.
 	tracksActivity bool
 }
 
 // anchor is one local anchor, with the rules that run at it.
 type anchor struct {
-	local string
 	// name is the value of the anchor fact: the core spelling, if there is one.
 	name  string
 	rules []*Rule
@@ -30,24 +28,15 @@ type anchor struct {
 	recordsActivity bool
 }
 
-type slotKind uint8
-
-const (
-	hostSlot    slotKind = iota // a fact or function that the host provides
-	callSlot                    // a host function's result for one literal
-	anchorSlot                  // the anchor fact
-	counterSlot                 // one rule's fire_count or breaker_count
-)
-
 // slot describes one value that an occurrence may produce. Compiled conditions
 // refer to a fact by the index of its slot.
 type slot struct {
-	kind       slotKind
 	name, tier string
 	typ, param expr.Type
-	// function and argument describe a callSlot.
-	function int
+	// argument is set if the slot holds a function's result for one literal.
 	argument Value
+	// counterOf is set if the slot holds one of that rule's counters.
+	counterOf *Rule
 }
 
 // Rules returns every rule, whatever its enforcement, ordered by kind and then
@@ -57,7 +46,7 @@ func (s *RuleSet) Rules() []*Rule { return s.rules }
 // At returns, in the same order, the rules at a local anchor that are not off.
 // The slice must not be changed.
 func (s *RuleSet) At(localAnchor string) []*Rule {
-	if a := s.anchor(localAnchor); a != nil {
+	if a := s.anchors[localAnchor]; a != nil {
 		return a.rules
 	}
 	return nil
@@ -73,18 +62,10 @@ func (s *RuleSet) Stateful() bool {
 	})
 }
 
-func (s *RuleSet) anchor(local string) *anchor {
-	for i := range s.anchors {
-		if s.anchors[i].local == local {
-			return &s.anchors[i]
-		}
-	}
-	return nil
-}
-
 // groupByAnchor lists the host's local anchors, each with the rules that run at it.
 func (s *RuleSet) groupByAnchor() {
 	s.tracksActivity = slices.ContainsFunc(s.rules, func(r *Rule) bool { return r.Enforcement != Off && len(r.Flow) > 0 })
+	s.anchors = map[string]*anchor{}
 	for _, core := range coreAnchors {
 		local, supported := s.capability.Anchors.Core[core]
 		if !supported {
@@ -92,20 +73,17 @@ func (s *RuleSet) groupByAnchor() {
 		}
 		// When several core anchors share a local one, the first of them names
 		// it, unless another is spelled as the local anchor is.
-		if a := s.anchor(local); a == nil {
-			s.anchors = append(s.anchors, anchor{local: local, name: core, recordsActivity: s.tracksActivity && core == ToolPreInvoke})
-		} else if core == local {
-			a.name = core
+		s.anchors = withDefault(s.anchors, local, &anchor{name: core, recordsActivity: s.tracksActivity && core == ToolPreInvoke})
+		if core == local {
+			s.anchors[local].name = core
 		}
 	}
 	for _, native := range s.capability.Anchors.Host {
-		if s.anchor(native) == nil {
-			s.anchors = append(s.anchors, anchor{local: native, name: native})
-		}
+		s.anchors = withDefault(s.anchors, native, &anchor{name: native})
 	}
 	for _, r := range s.rules {
 		if r.Enforcement != Off {
-			a := s.anchor(r.LocalAnchor)
+			a := s.anchors[r.LocalAnchor]
 			a.rules = append(a.rules, r)
 		}
 	}

@@ -40,12 +40,12 @@ func (s *scope) Lookup(name string) (expr.Symbol, error) {
 	if err := s.require(found); err != nil {
 		return expr.Symbol{}, err
 	}
-	symbol := expr.Symbol{Slot: index, Type: found.typ, Param: found.param, LiteralOnly: found.kind == counterSlot}
+	symbol := expr.Symbol{Slot: index, Type: found.typ, Param: found.param, LiteralOnly: found.isCounter()}
 	switch {
 	case found.param != 0:
 		s.callsOf(name).count++
-	case found.kind == counterSlot:
-		symbol.Slot = s.counter(s.rule, name)
+	case found.isCounter():
+		symbol.Slot = s.counter(s.rule, found)
 	}
 	return symbol, nil
 }
@@ -89,12 +89,7 @@ func (s *scope) require(fact slot) error {
 }
 
 func (s *scope) callsOf(function string) *calls {
-	if s.rule.calls == nil {
-		s.rule.calls = map[string]*calls{}
-	}
-	if s.rule.calls[function] == nil {
-		s.rule.calls[function] = &calls{}
-	}
+	s.rule.calls = withDefault(s.rule.calls, function, &calls{})
 	return s.rule.calls[function]
 }
 
@@ -102,48 +97,38 @@ func (s *scope) callsOf(function string) *calls {
 func (s *scope) Bind(function, argument string) (int, error) {
 	c := s.callsOf(function)
 	c.literals = append(c.literals, argument)
-	key := call{function: s.symbols[function], argument: String(argument)}
-	result := s.slots[key.function]
-	if result.kind == counterSlot {
-		return s.bindCounter(function, argument)
+	bound := s.slots[s.symbols[function]]
+	if bound.isCounter() {
+		return s.bindCounter(bound, argument)
 	}
-	if _, ok := s.bound[key]; !ok {
-		result.kind = callSlot
-		result.function = key.function
-		result.argument = key.argument
-		s.bound[key] = s.addSlot(result)
-	}
-	return s.bound[key], nil
+	bound.argument = String(argument)
+	return s.addSlot(bound), nil
 }
+
+// isCounter reports whether the slot is one of the four core names that read a counter.
+func (s slot) isCounter() bool { return s.tier == coreTier && s.typ == expr.Int }
 
 // bindCounter resolves fire_count_of and breaker_count_of. As the published
 // fixtures expect, the reading rule must also require the other rule's counter_scope.
-func (s *scope) bindCounter(function, reference string) (int, error) {
+func (s *scope) bindCounter(function slot, reference string) (int, error) {
 	owner, name := s.resolve(s.rule, reference)
 	if owner == nil {
-		return 0, refuse("OAR-FIRE-11", "%s names %s, which is not loaded", function, plain(name))
+		return 0, refuse("OAR-FIRE-11", "%s names %s, which is not loaded", function.name, plain(name))
 	}
 	if index, declared := s.symbols[owner.CounterScope]; declared {
 		if err := s.require(s.slots[index]); err != nil {
 			return 0, refuse("OAR-FIRE-11 OAR-FACT-20 OAR-CONF-4",
-				"%s reads the counter_scope of %s, so requires must reach %s", function, name, owner.CounterScope)
+				"%s reads the counter_scope of %s, so requires must reach %s", function.name, name, owner.CounterScope)
 		}
 	}
 	return s.counter(owner, function), nil
 }
 
-// counter returns the slot of one of the owner's two counters. The name of the
-// core fact or function that reads it says which.
-func (s *scope) counter(owner *Rule, name string) int {
-	if owner.counterSlot == none {
-		owner.counterSlot = s.addSlot(s.slots[s.symbols["fire_count"]])
-		s.addSlot(s.slots[s.symbols["breaker_count"]])
-	}
+// counter returns a slot in which a core fact or function reads the owner's counter.
+func (s *scope) counter(owner *Rule, core slot) int {
 	if !slices.Contains(s.reads.counted, owner) {
 		s.reads.counted = append(s.reads.counted, owner)
 	}
-	if strings.HasPrefix(name, "breaker") {
-		return owner.counterSlot + 1
-	}
-	return owner.counterSlot
+	core.counterOf = owner
+	return s.addSlot(core)
 }

@@ -1,28 +1,30 @@
 package oar
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/odexa-gateway/caddy-odexa/oar/expr"
+)
 
 // clause is one clause of a selector.
 type clause struct {
-	slot   int
-	isList bool
+	slot int
 	// detected is set when the rule's own detector produces the fact.
 	detected bool
 	// values is sorted.
 	values []string
 }
 
-func (c *clause) lists(s string) bool {
-	_, found := slices.BinarySearch(c.values, s)
-	return found
-}
-
 // matches implements OAR-SEL-1 and OAR-SEL-2.
-func (c *clause) matches(v *Value) bool {
-	if c.isList {
-		return slices.ContainsFunc(v.Strings(), c.lists)
+func (c *clause) matches(v *Value, typ expr.Type) bool {
+	listed := func(s string) bool {
+		_, found := slices.BinarySearch(c.values, s)
+		return found
 	}
-	return c.lists(v.Text())
+	if typ == expr.StringList {
+		return slices.ContainsFunc(v.Strings(), listed)
+	}
+	return listed(v.Text())
 }
 
 // ruleProgress is what has happened to one rule during an occurrence.
@@ -39,25 +41,22 @@ type ruleProgress struct {
 // selects reports whether r is selected, which it is unless a clause rules it
 // out. A clause whose fact fails cannot do that, so the rule is then selected
 // and the failure is returned with it (OAR-FACT-26).
-func (o *occurrence) selects(r *Rule, runDetector bool) (selected bool, failure error) {
-	for i := range r.selector {
-		var v *Value
-		var err error
-		c := &r.selector[i]
+func (o *occurrence[S]) selects(r *Rule, runDetector bool) (selected bool, failure error) {
+	for _, c := range r.selector {
 		switch {
 		case len(c.values) == 0:
 			return false, nil
 		case !c.detected:
-			v, err = o.sharedFact(c.slot)
+			o.useDetector("")
 		case runDetector:
-			o.useDetector(r.detector)
-			v, err = o.Fact(c.slot)
+			o.useDetector(r.Detector)
 		default:
 			continue
 		}
+		v, err := o.Fact(c.slot)
 		if err != nil {
 			failure = err
-		} else if !c.matches(v) {
+		} else if !c.matches(v, o.set.slots[c.slot].typ) {
 			return false, nil
 		}
 	}
@@ -65,7 +64,7 @@ func (o *occurrence) selects(r *Rule, runDetector bool) (selected bool, failure 
 }
 
 // selectRules implements OAR-SEL-7 and OAR-EVAL-1.
-func (o *occurrence) selectRules() {
+func (o *occurrence[S]) selectRules() {
 	o.order = make([]*Rule, 0, len(o.anchor.rules))
 	overrides := false
 	for _, r := range o.anchor.rules {
@@ -86,7 +85,7 @@ func (o *occurrence) selectRules() {
 // It walks the plain order and passes over each rule that still waits for a
 // suppressor. Such a rule sorts before every rule not yet walked, so it is
 // placed as soon as its last suppressor is.
-func (o *occurrence) suppressorsFirst() []*Rule {
+func (o *occurrence[S]) suppressorsFirst() []*Rule {
 	for _, r := range o.order {
 		for _, target := range r.overrides {
 			o.progress[target.index].suppressors++

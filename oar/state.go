@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/expr"
 )
@@ -11,9 +12,10 @@ import (
 // state holds what an occurrence has read from the store, and what it still has
 // to write to the store and the event stream.
 type state struct {
-	store Store
 	// snapshot is nil until a rule reads a counter or the activity window.
 	snapshot *Snapshot
+	// counters holds the index in the snapshot of each rule's counters.
+	counters map[*Rule]int
 	// acting lists the rules that fired and declare side-effects.
 	acting []*Rule
 	// stepTaken is set once the call has been offered to the activity window.
@@ -26,57 +28,61 @@ type state struct {
 
 // counterKey returns the key of a rule's counters. The scope comes from the host's
 // facts and never from a detector, so that every rule that reads the counter finds the same key.
-func (o *occurrence) counterKey(r *Rule) (CounterKey, error) {
-	if r.scopeSlot == none {
+func (o *occurrence[S]) counterKey(r *Rule) (CounterKey, error) {
+	if r.CounterScope == "" {
 		return CounterKey{Rule: r.Name}, nil
 	}
-	scope, err := o.sharedFact(r.scopeSlot)
-	return CounterKey{Rule: r.Name, Scoped: true, Scope: scope.Text()}, err
+	scope := o.hostFact(r.scopeSlot, Value{})
+	return CounterKey{Rule: r.Name, Scoped: true, Scope: scope.value.Text()}, scope.err
 }
 
 // readState takes the occurrence's one snapshot (OAR-FIRE-6). The first rule that
 // needs any state causes a single read of all that the selected rules may need.
-func (o *occurrence) readState() {
+func (o *occurrence[S]) readState() {
 	if o.snapshot != nil {
 		return
 	}
 	o.snapshot = &Snapshot{}
-	var owners []*Rule // the rule behind each of the snapshot's counters
+	o.counters = map[*Rule]int{}
 	for _, r := range o.order {
 		if len(r.Flow) > 0 {
 			o.snapshot.Window = o.set.capability.ActivityWindow
 		}
 		for _, owner := range r.counted {
-			if o.facts[owner.counterSlot] != nil {
-				continue
-			}
-			key, err := o.counterKey(owner)
-			o.setCounts(owner, Counter{}, err)
-			if err == nil {
-				owners = append(owners, owner)
+			_, wanted := o.counters[owner]
+			if key, err := o.counterKey(owner); err == nil && !wanted {
+				o.counters[owner] = len(o.snapshot.Counters)
 				o.snapshot.Counters = append(o.snapshot.Counters, Counter{Key: key})
 			}
 		}
 	}
-	if len(owners) == 0 && o.snapshot.Window == 0 {
-		return
-	}
-	if err := o.store.Read(o.ctx, o.host.session(), o.snapshot); err != nil {
+	if err := o.store.Read(o.ctx, o.session(), o.snapshot); err != nil {
 		o.readErr = fmt.Errorf("reading state: %w", err)
-	}
-	for i, owner := range owners {
-		o.setCounts(owner, o.snapshot.Counters[i], o.readErr)
 	}
 }
 
-// setCounts fills the slots of a rule's fire_count and breaker_count.
-func (o *occurrence) setCounts(owner *Rule, c Counter, err error) {
-	o.facts[owner.counterSlot] = &produced{Int(c.Fire), err}
-	o.facts[owner.counterSlot+1] = &produced{Int(c.Breaker), err}
+// counter returns the count that a slot stands for.
+func (o *occurrence[S]) counter(s *slot) *produced {
+	if _, err := o.counterKey(s.counterOf); err != nil {
+		return &produced{err: err}
+	}
+	o.readState()
+	c := o.snapshot.Counters[o.counters[s.counterOf]]
+	if strings.HasPrefix(s.name, "breaker") {
+		return &produced{Int(c.Breaker), o.readErr}
+	}
+	return &produced{Int(c.Fire), o.readErr}
+}
+
+func (o *occurrence[S]) session() string {
+	if o.providers.Session == nil {
+		return ""
+	}
+	return o.providers.Session(o.subject)
 }
 
 // flowMatches looks for flow as a subsequence of the window (OAR-FACT-12).
-func (o *occurrence) flowMatches(flow []string) (bool, error) {
+func (o *occurrence[S]) flowMatches(flow []string) (bool, error) {
 	o.readState()
 	if o.readErr != nil {
 		return false, o.readErr
@@ -92,7 +98,7 @@ func (o *occurrence) flowMatches(flow []string) (bool, error) {
 
 // queueSideEffects notes that a firing rule has side-effects to apply. It fails if
 // they need the store or the event stream, and that has already failed at this occurrence.
-func (o *occurrence) queueSideEffects(r *Rule) error {
+func (o *occurrence[S]) queueSideEffects(r *Rule) error {
 	p := &o.progress[r.index]
 	switch {
 	case o.writeErr != nil && r.writesCounters() && !p.written:
@@ -107,13 +113,13 @@ func (o *occurrence) queueSideEffects(r *Rule) error {
 // commit applies the queued side-effects, and reports whether the decision
 // stands. Counters go first: a store is likelier to fail than an event stream,
 // and then no event has announced a rule that did not fire.
-func (o *occurrence) commit() bool {
+func (o *occurrence[S]) commit() bool {
 	return o.write() && o.publish()
 }
 
 // write sends the counters and the activity to the store in one update. It
 // reports whether the counters, if there are any, were written.
-func (o *occurrence) write() bool {
+func (o *occurrence[S]) write() bool {
 	var update Update
 	for _, r := range o.acting {
 		if r.writesCounters() && !o.progress[r.index].written {
@@ -128,7 +134,7 @@ func (o *occurrence) write() bool {
 		return true
 	}
 	if o.writeErr == nil {
-		if err := o.store.Write(o.ctx, o.host.session(), &update); err != nil {
+		if err := o.store.Write(o.ctx, o.session(), &update); err != nil {
 			o.writeErr = fmt.Errorf("writing state (OAR-FIRE-9): %w", err)
 		}
 	}
@@ -145,9 +151,9 @@ func (o *occurrence) write() bool {
 }
 
 // takeStep adds the admitted call to the update (OAR-PROF-9).
-func (o *occurrence) takeStep(update *Update) {
+func (o *occurrence[S]) takeStep(update *Update) {
 	o.stepTaken = true
-	tool, err := o.host.toolName()
+	tool, err := o.providers.Facts["tool"](o.subject)
 	if err := cmp.Or(err, tool.Check(expr.String)); err != nil {
 		o.result.ActivityErr = fmt.Errorf("tool: %w", err)
 		return
@@ -158,24 +164,31 @@ func (o *occurrence) takeStep(update *Update) {
 
 // publish emits events, and lists the side-effects in order (OAR-FIRE-8). It
 // reports whether the event stream took them all.
-func (o *occurrence) publish() bool {
+func (o *occurrence[S]) publish() bool {
 	for _, r := range o.acting {
 		p := &o.progress[r.index]
 		if p.published {
 			continue
 		}
 		for _, action := range r.OnFire {
-			if action == PublishEvent {
-				event := Event{r.Name, o.anchor.name, r.Effect}
-				if err := o.host.publish(event); err != nil {
-					o.publishErr = fmt.Errorf("publishing an event (OAR-FIRE-9): %w", err)
-					return false
-				}
-				o.result.Events = append(o.result.Events, event)
+			if action == PublishEvent && !o.publishEvent(r) {
+				return false
 			}
 			o.result.SideEffects = append(o.result.SideEffects, SideEffect{r, action})
 		}
 		p.published = true
 	}
+	return true
+}
+
+func (o *occurrence[S]) publishEvent(r *Rule) bool {
+	event := Event{r.Name, o.anchor.name, r.Effect}
+	if o.providers.Publish != nil {
+		if err := o.providers.Publish(o.subject, event); err != nil {
+			o.publishErr = fmt.Errorf("publishing an event (OAR-FIRE-9): %w", err)
+			return false
+		}
+	}
+	o.result.Events = append(o.result.Events, event)
 	return true
 }

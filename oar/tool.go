@@ -87,9 +87,7 @@ func (c *canonicalJSON) value(x any, depth int) {
 		c.out = strconv.AppendBool(c.out, v)
 	case string:
 		c.string(v)
-	case float64:
-		c.double(v)
-	case int, int64, json.Number:
+	case int, int64, float64, json.Number:
 		c.number(fmt.Sprint(v))
 	case []any:
 		c.sequence('[', ']', len(v), func(i int) { c.value(v[i], depth+1) })
@@ -134,20 +132,12 @@ func (c *canonicalJSON) string(s string) {
 	c.out = append(c.out, '"')
 }
 
-var errInexactNumber = errors.New("an argument is a number that binary64 cannot hold")
-
 // number writes a number that is given as text. An integer must convert exactly.
 func (c *canonicalJSON) number(text string) {
 	f, err := strconv.ParseFloat(text, 64)
-	if err != nil || !strings.ContainsAny(text, ".eE") && f != 0 && strconv.FormatFloat(f, 'f', 0, 64) != text {
-		c.err = errInexactNumber
-	}
-	c.double(f)
-}
-
-func (c *canonicalJSON) double(f float64) {
-	if math.IsInf(f, 0) || math.IsNaN(f) {
-		c.err = errInexactNumber
+	inexactInteger := !strings.ContainsAny(text, ".eE") && f != 0 && strconv.FormatFloat(f, 'f', 0, 64) != text
+	if err != nil || inexactInteger || math.IsInf(f, 0) || math.IsNaN(f) {
+		c.err = errors.New("an argument is a number that binary64 cannot hold")
 	}
 	c.out = append(c.out, expr.FormatDouble(f)...)
 }

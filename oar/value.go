@@ -3,7 +3,10 @@ package oar
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
+	"slices"
+	"strconv"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 	"github.com/odexa-gateway/caddy-odexa/oar/expr"
@@ -37,12 +40,7 @@ func Map[V any](m map[string]V) Value { return expr.MapValue(expr.KeysOf[V](m)) 
 
 // Spans returns a list<map> whose members have the keys start, end and type.
 // The spans are not copied. Their unit is the host's choice: see Result.Plan.
-func Spans(spans []detect.Span) Value {
-	if len(spans) == 0 {
-		return expr.MapListValue(nil)
-	}
-	return expr.MapListValue(spanList(spans))
-}
+func Spans(spans []detect.Span) Value { return expr.MapListValue(spanList(spans)) }
 
 // Records returns a list<map> of decoded JSON objects. As a transform's target,
 // each needs integer start and end members (OAR-OPS-19).
@@ -64,20 +62,14 @@ var errMalformedSpan = errors.New("a span lacks integers with 0 <= start <= end 
 
 // spansOf reads a transform's target.
 func spansOf(v *Value) ([]detect.Span, error) {
-	switch list := v.Maps().(type) {
-	case nil:
-		return nil, nil
-	case spanList:
-		for _, span := range list {
-			if span.Start < 0 || span.Start > span.End {
-				return nil, errMalformedSpan
-			}
-		}
-		return list, nil
-	case recordList:
-		return list.spans()
+	if records, ok := v.Maps().(recordList); ok {
+		return records.spans()
 	}
-	return nil, errMalformedSpan
+	spans, ok := v.Maps().(spanList)
+	if v.Maps() != nil && !ok || slices.ContainsFunc(spans, func(s detect.Span) bool { return s.Start < 0 || s.Start > s.End }) {
+		return nil, errMalformedSpan
+	}
+	return spans, nil
 }
 
 func (l recordList) spans() ([]detect.Span, error) {
@@ -95,40 +87,26 @@ func (l recordList) spans() ([]detect.Span, error) {
 	return spans, nil
 }
 
-// wholeNumber returns a JSON number that has no fraction.
-func wholeNumber(x any) (float64, bool) {
-	var f float64
-	switch n := x.(type) {
-	case int:
-		f = float64(n)
-	case int64:
-		f = float64(n)
-	case float64:
-		f = n
-	case json.Number:
-		parsed, err := n.Float64()
-		if err != nil {
-			return 0, false
-		}
-		f = parsed
-	default:
-		return 0, false
+// numberText returns a decoded JSON number as text, and "" for any other value.
+func numberText(x any) string {
+	switch x.(type) {
+	case int, int64, float64, json.Number:
+		return fmt.Sprint(x)
 	}
-	return f, f-math.Trunc(f) == 0
+	return ""
+}
+
+// wholeNumber returns a decoded JSON number that has no fraction.
+func wholeNumber(x any) (float64, bool) {
+	f, err := strconv.ParseFloat(numberText(x), 64)
+	return f, err == nil && f-math.Trunc(f) == 0
 }
 
 // Integer returns a decoded JSON number that is an int: an int, an int64, or a
 // json.Number or float64 that has no fraction and fits 64 bits.
 func Integer(x any) (int64, bool) {
-	switch n := x.(type) {
-	case int:
-		return int64(n), true
-	case int64:
+	if n, err := strconv.ParseInt(numberText(x), 10, 64); err == nil {
 		return n, true
-	case json.Number:
-		if i, err := n.Int64(); err == nil {
-			return i, true
-		}
 	}
 	if f, ok := wholeNumber(x); ok && math.Abs(f) < 1<<63 {
 		return int64(f), true

@@ -21,8 +21,8 @@ const (
 	entryOverhead = 384
 )
 
-// cacheKey names one result of reading a body: a detector's findings, the patch
-// that some rules make or, if it names neither, the length of the content.
+// cacheKey names one result of reading a body: a detector's findings, or the
+// patch that some rules make.
 type cacheKey struct {
 	digest body.Digest
 	typ    media.Type

@@ -20,14 +20,17 @@ type document struct {
 	// digest is zero until the cache needs it.
 	digest body.Digest
 	view   *view.View
-	scans  []scan
+	scans  map[*detector]scan
+}
+
+func newDocument(content Content) *document {
+	return &document{Content: content, scans: map[*detector]scan{}}
 }
 
 // scan is the outcome of one detector's pass over a document.
 type scan struct {
-	detector *detector
-	findings findings
-	err      error
+	findings
+	err error
 }
 
 // findings must not be changed once it is made, since the cache shares it.
@@ -73,13 +76,11 @@ func (d *document) length() (int, error) {
 	if d.empty() {
 		return 0, nil
 	}
-	return cached(d, cacheKey{}, true, func() (int, int, error) {
-		v, err := d.open()
-		if err != nil {
-			return 0, 0, err
-		}
-		return utf8.RuneCount(v.Content().Text), 0, nil
-	})
+	v, err := d.open()
+	if err != nil {
+		return 0, err
+	}
+	return utf8.RuneCount(v.Content().Text), nil
 }
 
 // find returns a detector's findings in the current content. The detector runs
@@ -89,16 +90,14 @@ func (in *Inspection) find(by *detector) (detect.Findings, error) {
 	if d.empty() {
 		return detect.Findings{}, nil
 	}
-	for _, s := range d.scans {
-		if s.detector == by {
-			return s.findings.Findings, s.err
-		}
+	if s, done := d.scans[by]; done {
+		return s.Findings, s.err
 	}
 	found, err := cached(d, cacheKey{serial: by.serial}, by.Repeatable(), func() (findings, int, error) {
 		found, err := d.detect(in.request.Context(), by)
 		return found, found.size(), err
 	})
-	d.scans = append(d.scans, scan{by, found, err})
+	d.scans[by] = scan{found, err}
 	in.Summary.count(found.counts)
 	return found.Findings, err
 }
@@ -124,8 +123,8 @@ func (d *document) detect(ctx context.Context, by *detector) (findings, error) {
 
 // repeatable reports whether the detectors that have run would find the same in another copy of the body.
 func (d *document) repeatable() bool {
-	for _, s := range d.scans {
-		if !s.detector.Repeatable() {
+	for by := range d.scans {
+		if !by.Repeatable() {
 			return false
 		}
 	}

@@ -157,7 +157,7 @@ func (in *Inspection) Respond(head Head, content Content) Delivery {
 		return Delivery{Refusal: refusal}
 	}
 	start := time.Now()
-	original := &document{Content: content}
+	original := newDocument(content)
 	in.head = head
 	in.document = original
 	in.Summary.Binary = content.Binary

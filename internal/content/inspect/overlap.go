@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/odexa-gateway/caddy-odexa/oar"
@@ -13,14 +12,6 @@ type overlapError struct{ rule *oar.Rule }
 
 func (overlapError) Error() string { return errOverlapping.Error() }
 func (overlapError) Unwrap() error { return errOverlapping }
-
-// blamedRule returns the rule that an error names, or else the fallback.
-func blamedRule(err error, fallback *oar.Rule) *oar.Rule {
-	if overlap, ok := errors.AsType[overlapError](err); ok {
-		return overlap.rule
-	}
-	return fallback
-}
 
 // plan resolves the transforms against text of the given length. OAR skips a span
 // that overlaps an earlier rewrite, and plan fails if that would leave a part of it.

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -42,7 +43,7 @@ func (in *Inspection) transform(result *oar.Result) (changed bool, refusal *Refu
 	output := patch.Apply(d.Data)
 	patched := bytes.NewBuffer(body.Allocate(int(output.Len())))
 	_, _ = output.WriteTo(patched) // a bytes.Buffer never fails
-	in.document = &document{Content: Content{Type: d.Type, Data: patched.Bytes()}}
+	in.document = newDocument(Content{Type: d.Type, Data: patched.Bytes()})
 	return true, nil
 }
 
@@ -77,11 +78,7 @@ func (in *Inspection) splice(result *oar.Result) (view.Patch, error) {
 	if err != nil {
 		return view.Patch{}, err
 	}
-	spans := 0
-	for _, m := range result.Transforms {
-		spans += len(m.Spans)
-	}
-	edits := make([]view.Edit, 0, spans)
+	var edits []view.Edit
 	for e := range plan.Edits() {
 		edits = append(edits, view.Edit{Start: e.Start, End: e.End, Text: e.Text(), Whole: e.Whole()})
 	}
@@ -96,8 +93,11 @@ func (in *Inspection) splice(result *oar.Result) (view.Patch, error) {
 // that cannot be read is a provider's failure, so each rule's on_error decides.
 // Otherwise something was found, and the response is withheld whatever on_error says.
 func (in *Inspection) untransformable(result *oar.Result, err error) *Refusal {
+	if overlap, ok := errors.AsType[overlapError](err); ok && !in.openPath {
+		return in.withhold(overlap.rule, err)
+	}
 	if in.document.Err == nil && !in.openPath {
-		return in.withhold(blamedRule(err, result.Rule), err)
+		return in.withhold(result.Rule, err)
 	}
 	for _, m := range result.Transforms {
 		if m.Rule.OnError != oar.FailOpen && !in.openPath {
