@@ -74,7 +74,12 @@ func compose(origin string, clauses []clause, now time.Time) (*odexa.Policy, err
 		ExpiresAt:       issued.AddDate(1, 0, 0).Format(odexa.TimeLayout),
 		Default:         odexa.NoGrant.String(),
 	}
+	uses := map[string]int{}
 	for _, c := range clauses {
+		uses[c.id]++
+		if n := uses[c.id]; n > 1 {
+			c.id = fmt.Sprint(c.id, "-", n)
+		}
 		if len(c.selectors) > maxSelectors {
 			return nil, errTooManyPaths
 		}

@@ -3,7 +3,6 @@ package author
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -51,14 +50,14 @@ type importer struct {
 	known  []knownURL
 	origin string
 	now    time.Time
-	notes  map[robots.Line]remark
+	notes  map[robots.Line]Note
 }
 
 // Policy writes the policy for a canonical origin. It returns notes with ErrInexact too.
 func (in *Import) Policy(origin string, now time.Time) (*odexa.Policy, []Note, error) {
 	im := &importer{
 		Import: in, file: robots.Parse(in.Text), legacy: robots.ParseLegacy(in.Text),
-		origin: origin, now: now, notes: map[robots.Line]remark{},
+		origin: origin, now: now, notes: map[robots.Line]Note{},
 	}
 	im.known = knownURLs(im.file)
 	areas := map[odexa.Purposes]area{}
@@ -67,7 +66,7 @@ func (in *Import) Policy(origin string, now time.Time) (*odexa.Policy, []Note, e
 	}
 	policy, err := im.fit(areas)
 	if err == nil {
-		err = im.review(policy)
+		im.review(policy)
 	}
 	notes := im.sortedNotes()
 	if in.Mode == Exact && slices.ContainsFunc(notes, func(n Note) bool { return n.Overclosed }) {
@@ -113,13 +112,15 @@ func limitedPurposes(crawler *registry.Crawler) odexa.Purposes {
 	return cmp.Or(all&^odexa.SearchIndexing, all)
 }
 
+// reading is a crawler's groups, with the purposes for which it reads their signals.
+type reading struct {
+	agent    *robots.Agent
+	purposes odexa.Purposes
+}
+
 // sources returns the groups that limit a purpose. Odexa goes by use and not by
 // name, so the groups of one crawler limit all that share its purpose.
 func (im *importer) sources(purpose odexa.Purposes) []source {
-	type reading struct {
-		agent    *robots.Agent
-		purposes odexa.Purposes
-	}
 	anyone := im.file.Agent()
 	sources := []source{newSource(anyone, purpose, false)}
 	seen := map[reading]bool{}
@@ -136,21 +137,21 @@ func (im *importer) sources(purpose odexa.Purposes) []source {
 // compose writes the policy for the areas. Each of the preset's grants gets the open
 // part of its area, and what the file closes within that is prohibited.
 func (im *importer) compose(areas map[odexa.Purposes]area) (*odexa.Policy, error) {
-	var clauses clauseList
+	var clauses []clause
 	for _, c := range im.Preset.clauses {
 		if c.effect == odexa.Prohibit {
-			clauses.add(c)
+			clauses = addClause(clauses, c)
 			continue
 		}
 		for purpose := range survey.EachPurpose(c.purposes) {
-			clauses.add(clause{c.id, c.effect, c.actions, purpose, areas[purpose].open})
-			clauses.add(clause{c.id + "-at-twins", c.effect, c.actions, purpose, areas[purpose].spared()})
+			clauses = addClause(clauses, clause{c.id, c.effect, c.actions, purpose, areas[purpose].open})
+			clauses = addClause(clauses, clause{c.id + "-at-twins", c.effect, c.actions, purpose, areas[purpose].spared()})
 		}
 	}
 	for _, purpose := range slices.Sorted(maps.Keys(areas)) {
-		clauses.add(clause{"robots-disallow", odexa.Prohibit, odexa.AllActions, purpose, areas[purpose].prohibited()})
+		clauses = addClause(clauses, clause{"robots-disallow", odexa.Prohibit, odexa.AllActions, purpose, areas[purpose].prohibited()})
 	}
-	return compose(im.origin, clauses.numbered(), im.now)
+	return compose(im.origin, clauses, im.now)
 }
 
 func (a area) prohibited() []odexa.Selector {
@@ -171,27 +172,13 @@ func (a area) spared() (selectors []odexa.Selector) {
 	return outermost(selectors)
 }
 
-// clauseList gathers clauses, joining those that differ only in purpose.
-type clauseList []clause
-
-func (list *clauseList) add(c clause) {
-	i := slices.IndexFunc(*list, func(other clause) bool { return other.id == c.id && slices.Equal(other.selectors, c.selectors) })
+// addClause appends a clause, or joins it to one that differs only in purpose.
+func addClause(clauses []clause, c clause) []clause {
+	i := slices.IndexFunc(clauses, func(other clause) bool { return other.id == c.id && slices.Equal(other.selectors, c.selectors) })
 	switch {
 	case i >= 0:
-		(*list)[i].purposes |= c.purposes
+		clauses[i].purposes |= c.purposes
 	case len(c.selectors) > 0:
-		*list = append(*list, c)
-	}
-}
-
-// numbered returns the clauses with a number after each id that has been used before.
-func (list *clauseList) numbered() (clauses []clause) {
-	uses := map[string]int{}
-	for _, c := range *list {
-		uses[c.id]++
-		if n := uses[c.id]; n > 1 {
-			c.id = fmt.Sprint(c.id, "-", n)
-		}
 		clauses = append(clauses, c)
 	}
 	return clauses

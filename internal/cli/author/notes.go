@@ -18,12 +18,6 @@ type Note struct {
 	Overclosed bool
 }
 
-// remark is a Note on one line.
-type remark struct {
-	text       string
-	overclosed bool
-}
-
 // note records what became of a line, unless that has been said already.
 func (im *importer) note(line robots.Line, format string, args ...any) {
 	if _, noted := im.notes[line]; !noted {
@@ -31,30 +25,29 @@ func (im *importer) note(line robots.Line, format string, args ...any) {
 	}
 }
 
-func (im *importer) replaceNote(line robots.Line, text string) { im.notes[line] = remark{text: text} }
+func (im *importer) replaceNote(line robots.Line, text string) { im.notes[line] = Note{Text: text} }
 
 // noteOverclosed records the first reason why a line closes too much, in place of any other note.
 func (im *importer) noteOverclosed(line robots.Line, format string, args ...any) {
-	if !im.notes[line].overclosed {
-		im.notes[line] = remark{text: fmt.Sprintf(format, args...), overclosed: true}
+	if !im.notes[line].Overclosed {
+		im.notes[line] = Note{Text: fmt.Sprintf(format, args...), Overclosed: true}
 	}
 }
 
 func byNumber(a, b robots.Line) int { return cmp.Compare(a.Number, b.Number) }
 
-// sortedNotes gathers the lines that have the same remark, in the file's order.
+// sortedNotes gathers the lines that have the same note, in the file's order.
 func (im *importer) sortedNotes() (notes []Note) {
-	index := map[remark]int{}
+	index := map[string]int{}
 	for _, line := range slices.SortedFunc(maps.Keys(im.notes), byNumber) {
-		r := im.notes[line]
-		i, seen := index[r]
-		if !seen {
-			i = len(notes)
-			index[r] = i
-			notes = append(notes, Note{Text: r.text, Overclosed: r.overclosed})
+		note := im.notes[line]
+		if _, seen := index[note.Text]; !seen {
+			index[note.Text] = len(notes)
+			notes = append(notes, note)
 		}
-		if line.Number != 0 {
-			notes[i].Lines = append(notes[i].Lines, line)
+		if shared := &notes[index[note.Text]]; line.Number != 0 {
+			shared.Lines = append(shared.Lines, line)
+			shared.Overclosed = shared.Overclosed || note.Overclosed
 		}
 	}
 	return notes

@@ -1,7 +1,6 @@
 package author
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -18,14 +17,10 @@ const (
 )
 
 // review compares the finished policy with the file, and notes where they differ.
-func (im *importer) review(policy *odexa.Policy) error {
+func (im *importer) review(policy *odexa.Policy) {
 	judge := &survey.Judge{Gate: new(gate.Gate), Policy: policy, Now: im.now}
 	if im.Mode != Approximate {
-		preset, err := im.Preset.Policy(im.origin, im.now)
-		if err != nil {
-			return err
-		}
-		im.noteLostURLs(judge, &survey.Judge{Gate: judge.Gate, Policy: preset, Now: im.now})
+		im.noteLostURLs(judge)
 	}
 	if len(im.file.Tokens()) == 0 {
 		im.note(robots.Line{}, "It has no groups, so the policy is the preset alone.")
@@ -36,34 +31,31 @@ func (im *importer) review(policy *odexa.Policy) error {
 	for _, token := range im.file.Tokens() {
 		im.reviewGroups(token, judge)
 	}
-	return nil
 }
 
 // noteLostURLs asks the gate about the URLs of every line. It notes the lines where
 // the policy refuses a crawler that both the file and the preset allow.
-func (im *importer) noteLostURLs(policy, preset *survey.Judge) {
+func (im *importer) noteLostURLs(judge *survey.Judge) {
 	lines := im.importedLines()
-	type reading struct {
-		agent      *robots.Agent
-		operations string
-	}
 	seen := map[reading]bool{}
 	for _, file := range []*robots.File{im.file, im.legacy} {
 		for _, crawler := range im.Crawlers.All() {
 			agent := file.Agent(crawler.Token, robots.Fallback(crawler.Token))
 			client := survey.Genuine(crawler)
-			key := reading{agent, fmt.Sprint(crawler.Operations)}
-			if seen[key] || !isGranted(preset.Get(client, "/")) {
+			key := reading{agent, purposesOf(crawler)}
+			if seen[key] || key.purposes&^im.Preset.granted() != 0 {
 				continue
 			}
 			seen[key] = true
-			own := newSource(agent, purposesOf(crawler), true)
+			own := newSource(agent, key.purposes, true)
 			isLost := func(target string) bool {
-				return !isGranted(policy.Get(client, target)) && isGranted(preset.Get(client, target)) && own.allowsURL(target)
+				// The other refusals are for a missing agreement, or for a URL that no policy permits.
+				outcome := judge.Get(client, target).Outcome
+				return (outcome == "prohibit" || outcome == "no_grant") && own.allowsURL(target)
 			}
 			for _, line := range lines {
 				switch {
-				case im.notes[line.Line].overclosed || !slices.ContainsFunc(samples(line.Pattern), isLost):
+				case im.notes[line.Line].Overclosed || !slices.ContainsFunc(samples(line.Pattern), isLost):
 				case line.Allow:
 					im.noteOverclosed(line.Line, notCarriedOver)
 				default:
@@ -90,9 +82,6 @@ func (im *importer) importedLines() (lines []*robots.Rule) {
 	slices.SortFunc(lines, func(a, b *robots.Rule) int { return byNumber(a.Line, b.Line) })
 	return slices.CompactFunc(lines, func(a, b *robots.Rule) bool { return a.Line == b.Line })
 }
-
-// isGranted reports whether a verdict lets the client through, if need be with an agreement.
-func isGranted(v gate.Verdict) bool { return !v.Refused() || v.Unproved }
 
 // reviewGroups notes what the policy does not carry of the groups that name a token.
 func (im *importer) reviewGroups(token string, judge *survey.Judge) {
@@ -135,7 +124,7 @@ func (im *importer) crawlerNamed(token string) *registry.Crawler {
 func (im *importer) noteSpread(agent *robots.Agent, crawler *registry.Crawler) {
 	note := im.note
 	for rule := range agent.Rules() {
-		if !rule.Allow && im.notes[rule.Line].overclosed {
+		if !rule.Allow && im.notes[rule.Line].Overclosed {
 			note = im.noteOverclosed
 		}
 	}
