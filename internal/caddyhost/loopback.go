@@ -48,21 +48,22 @@ func (l *Loopback) useHost(host string) {
 // is cut one byte past the limit, and left for the caller to refuse.
 func (l *Loopback) RoundTrip(out *http.Request) (*http.Response, error) {
 	r := l.incoming(out)
-	w := &recorder{HeldHead: reply.HeldHead{Fields: http.Header{}}}
+	body := &policyBuffer{}
+	w := reply.NewRecorder(http.Header{}, body)
 	done := make(chan error, 1)
 	go func() { done <- l.serve(w, r) }()
 	select {
 	case <-r.Context().Done():
 		return nil, r.Context().Err()
 	case err := <-done:
-		if err != nil && w.body.Len() <= odexa.MaxPolicySize {
+		if err != nil && body.Len() <= odexa.MaxPolicySize {
 			return nil, err
 		}
 	}
 	if w.Status == 0 {
 		return nil, errors.New("no route answers it")
 	}
-	return &http.Response{StatusCode: w.Status, Header: w.Fields, Body: io.NopCloser(&w.body)}, nil
+	return &http.Response{StatusCode: w.Status, Header: w.Header(), Body: io.NopCloser(body)}, nil
 }
 
 // incoming turns a client's request into the one that a server would have read over TLS.
@@ -96,17 +97,13 @@ func (l *Loopback) serve(w http.ResponseWriter, r *http.Request) (err error) {
 	return nil
 }
 
-// recorder keeps a response of up to one byte more than a policy may have.
-type recorder struct {
-	reply.HeldHead
-	body bytes.Buffer
-}
+// policyBuffer keeps a body of up to one byte more than a policy may have.
+type policyBuffer struct{ bytes.Buffer }
 
-func (w *recorder) Write(p []byte) (int, error) {
-	w.WriteHeader(http.StatusOK)
-	if room := odexa.MaxPolicySize + 1 - w.body.Len(); len(p) > room {
-		w.body.Write(p[:room])
+func (b *policyBuffer) Write(p []byte) (int, error) {
+	if room := odexa.MaxPolicySize + 1 - b.Len(); len(p) > room {
+		b.Buffer.Write(p[:room])
 		return room, io.ErrShortWrite
 	}
-	return w.body.Write(p)
+	return b.Buffer.Write(p)
 }

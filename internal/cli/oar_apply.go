@@ -23,10 +23,11 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/content/filter"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 )
 
-// trial is a run of `oar apply`.
-type trial struct {
+// applyFlags holds the options of `oar apply`.
+type applyFlags struct {
 	hostFlags
 	agents                agentsFlag
 	paths, headers        []string
@@ -34,7 +35,7 @@ type trial struct {
 }
 
 func oarApplyCommand(load DetectorLoader, loadRegistry RegistryLoader) *cobra.Command {
-	t := trial{hostFlags: hostFlags{load: load}, agents: agentsFlag{load: loadRegistry}}
+	f := applyFlags{hostFlags: hostFlags{load: load}, agents: agentsFlag{load: loadRegistry}}
 	cmd := &cobra.Command{
 		Use:   "apply --rules PATH... [--type MEDIA] [--agent NAME] FILE",
 		Short: "Prints what the gateway would deliver for a file",
@@ -44,28 +45,28 @@ func oarApplyCommand(load DetectorLoader, loadRegistry RegistryLoader) *cobra.Co
 		Example: "  caddy oar apply --rules builtin:secrets builtin:pii --agent GPTBot page.html",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			t.paths = append(t.paths, args[:len(args)-1]...)
-			return t.run(cmd, args[len(args)-1])
+			f.paths = append(f.paths, args[:len(args)-1]...)
+			return f.run(cmd, args[len(args)-1])
 		},
 	}
-	t.register(cmd)
-	t.registerConfig(cmd)
-	t.agents.register(cmd)
-	cmd.Flags().StringArrayVar(&t.paths, "rules", nil, "a rule file, directory, glob or builtin:NAME; more may follow")
-	cmd.Flags().StringVar(&t.mediaType, "type", "", "the Content-Type (default: by the file's name, then by its first bytes)")
-	cmd.Flags().StringVar(&t.agent, "agent", "", "the crawler that asks, such as GPTBot (default: a visitor)")
-	cmd.Flags().StringVar(&t.url, "url", "", "the URL asked for (default: https://localhost/ and the file's name)")
-	cmd.Flags().StringArrayVar(&t.headers, "header", nil, "a request header, as 'Name: value'; repeatable")
+	f.register(cmd)
+	f.registerConfig(cmd)
+	f.agents.register(cmd)
+	cmd.Flags().StringArrayVar(&f.paths, "rules", nil, "a rule file, directory, glob or builtin:NAME; more may follow")
+	cmd.Flags().StringVar(&f.mediaType, "type", "", "the Content-Type that the upstream would send (default: by the file's name)")
+	cmd.Flags().StringVar(&f.agent, "agent", "", "the crawler that asks, such as GPTBot (default: a visitor)")
+	cmd.Flags().StringVar(&f.url, "url", "", "the URL asked for (default: https://localhost/ and the file's name)")
+	cmd.Flags().StringArrayVar(&f.headers, "header", nil, "a request header, as 'Name: value'; repeatable")
 	requireFlags(cmd, "rules")
 	return cmd
 }
 
-func (t *trial) run(cmd *cobra.Command, name string) error {
-	rules, err := t.rules(t.paths)
+func (f *applyFlags) run(cmd *cobra.Command, name string) error {
+	rules, err := f.rules(f.paths)
 	if err != nil {
 		return err
 	}
-	request, ex, err := t.request(cmd, name)
+	request, ex, err := f.request(cmd, name)
 	if err != nil {
 		return err
 	}
@@ -81,22 +82,23 @@ func (t *trial) run(cmd *cobra.Command, name string) error {
 	// The table's charset is a guess, which must not overrule the file's own.
 	byName, _, _ := strings.Cut(mime.TypeByExtension(filepath.Ext(name)), ";")
 	in := rules.Begin(&inspect.Site{Logger: zap.NewNop()}, ex, request)
-	client := &printedResponse{out: cmd.OutOrStdout(), header: http.Header{}}
+	out := &checkedWriter{Writer: cmd.OutOrStdout()}
+	client := reply.NewRecorder(http.Header{}, out)
 	err = deliver(client, request, in, filter.Upstream{Serve: func(w http.ResponseWriter, _ *http.Request) error {
-		w.Header().Set("Content-Type", cmp.Or(t.mediaType, byName))
+		w.Header().Set("Content-Type", cmp.Or(f.mediaType, byName))
 		return serveInput(w, input)
 	}})
-	printTrace(cmd.ErrOrStderr(), ex, &in.Summary, client.header)
-	if err = cmp.Or(client.err, err); err != nil {
+	printTrace(cmd.ErrOrStderr(), ex, &in.Summary, client.Header())
+	if err := cmp.Or(out.err, err); err != nil {
 		return err
 	}
-	if client.status >= http.StatusBadRequest {
-		return fmt.Errorf("the gateway would answer %d %s", client.status, http.StatusText(client.status))
+	if client.Status >= http.StatusBadRequest {
+		return fmt.Errorf("the gateway would answer %d %s", client.Status, http.StatusText(client.Status))
 	}
 	return nil
 }
 
-// deliver does a server's part: it runs the filter, and notices a response that is broken off.
+// deliver runs the filter as a server would, and returns an error if it breaks the response off.
 func deliver(w http.ResponseWriter, r *http.Request, in *inspect.Inspection, up filter.Upstream) (err error) {
 	defer func() {
 		if p := recover(); p == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so
@@ -109,7 +111,8 @@ func deliver(w http.ResponseWriter, r *http.Request, in *inspect.Inspection, up 
 	return limits.Serve(w, r, in, up)
 }
 
-// serveInput returns only an error in reading: a write fails when the filter has seen enough.
+// serveInput copies the input to w. It ignores a failed write, which only means
+// that the filter has seen enough.
 func serveInput(w io.Writer, input io.Reader) error {
 	_, err := io.Copy(w, input)
 	if fault, ok := errors.AsType[*os.PathError](err); ok {
@@ -118,12 +121,12 @@ func serveInput(w io.Writer, input io.Reader) error {
 	return nil
 }
 
-func (t *trial) request(cmd *cobra.Command, name string) (*http.Request, *exchange.Exchange, error) {
-	request, err := http.NewRequestWithContext(cmd.Context(), http.MethodGet, cmp.Or(t.url, "https://localhost/"+url.PathEscape(filepath.Base(name))), nil)
+func (f *applyFlags) request(cmd *cobra.Command, name string) (*http.Request, *exchange.Exchange, error) {
+	request, err := http.NewRequestWithContext(cmd.Context(), http.MethodGet, cmp.Or(f.url, "https://localhost/"+url.PathEscape(filepath.Base(name))), nil)
 	if err != nil || request.Host == "" {
-		return nil, nil, fmt.Errorf("--url takes an absolute URL, not %q", t.url)
+		return nil, nil, fmt.Errorf("--url takes an absolute URL, not %q", f.url)
 	}
-	for _, header := range t.headers {
+	for _, header := range f.headers {
 		name, value, found := strings.Cut(header, ":")
 		if !found {
 			return nil, nil, fmt.Errorf("--header takes 'Name: value', not %q", header)
@@ -131,10 +134,10 @@ func (t *trial) request(cmd *cobra.Command, name string) (*http.Request, *exchan
 		request.Header.Add(name, strings.TrimSpace(value))
 	}
 	request.Header.Del("Range")
-	if t.agent != "" {
-		request.Header.Add("User-Agent", t.agent)
+	if f.agent != "" {
+		request.Header.Add("User-Agent", f.agent)
 	}
-	crawlers, err := t.agents.crawlers()
+	crawlers, err := f.agents.crawlers()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -142,9 +145,11 @@ func (t *trial) request(cmd *cobra.Command, name string) (*http.Request, *exchan
 		Method: request.Method, Target: request.URL.RequestURI(), URL: request.URL, Origin: "https://" + request.Host,
 		Secure: request.URL.Scheme == "https", Client: identity.Claim(crawlers, request.Header),
 	}
-	// Without its config, a site may have added the name to its registry.
-	if t.agent != "" && t.agents.configFile == "" && ex.Client.Name == "" {
-		ex.Client.Agent, ex.Client.Name, ex.Client.Proof = true, t.agent, identity.Claimed
+	// Without the site's config, assume that its registry knows any name that was given.
+	if f.agent != "" && f.agents.configFile == "" && ex.Client.Name == "" {
+		ex.Client.Agent = true
+		ex.Client.Name = f.agent
+		ex.Client.Proof = identity.Claimed
 	}
 	return request, ex, nil
 }
@@ -182,20 +187,14 @@ func printTrace(out io.Writer, ex *exchange.Exchange, summary *inspect.Summary, 
 	fmt.Fprintln(out, "decision:", summary.Decision)
 }
 
-// printedResponse writes a response's body to a stream.
-type printedResponse struct {
-	out    io.Writer
-	header http.Header
-	status int
-	err    error
+// checkedWriter remembers its first error, which the filter takes for a client that has left.
+type checkedWriter struct {
+	io.Writer
+	err error
 }
 
-func (p *printedResponse) Header() http.Header    { return p.header }
-func (p *printedResponse) WriteHeader(status int) { p.status = status }
-func (*printedResponse) Flush()                   {}
-
-func (p *printedResponse) Write(data []byte) (int, error) {
-	n, err := p.out.Write(data)
-	p.err = cmp.Or(p.err, err)
+func (w *checkedWriter) Write(data []byte) (int, error) {
+	n, err := w.Writer.Write(data)
+	w.err = cmp.Or(w.err, err)
 	return n, err
 }

@@ -10,7 +10,8 @@ import (
 // maxPooledBits is the logarithm of the largest capacity that is pooled.
 const maxPooledBits = 20
 
-// pools keeps the memory of pages, by the logarithm of its capacity.
+// pools keeps the memory of pages, by the logarithm of its capacity. Without it, a
+// page of 100 KiB takes about 30 µs longer (see BenchmarkPageSeenBefore in filter).
 var pools [maxPooledBits + 1]sync.Pool
 
 // Buffer collects a body, and makes its lease cover it.

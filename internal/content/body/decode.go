@@ -10,6 +10,8 @@ import (
 	"iter"
 	"math"
 	"net/http"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 )
 
 // maxExpansion bounds what an outer coding may expand to, as a multiple of its
@@ -92,25 +94,15 @@ func limitExpansion(r io.Reader, input *countingReader) io.Reader {
 // decodeStart returns at most limit bytes of what data decodes to. It returns
 // what it has even with an error, which is ErrTooLarge if there is more.
 func (l *Lease) decodeStart(data []byte, codings []Coding, limit int) ([]byte, error) {
-	out := &prefixWriter{room: limit}
-	_, err := l.Decode(out, bytes.NewReader(data), codings)
-	return out.data, err
-}
-
-// prefixWriter keeps as much of what is written as it has room for.
-type prefixWriter struct {
-	data []byte
-	room int
-}
-
-func (w *prefixWriter) Write(p []byte) (int, error) {
-	n := min(len(p), w.room)
-	w.data = append(w.data, p[:n]...)
-	w.room -= n
-	if n < len(p) {
-		return n, ErrTooLarge
-	}
-	return n, nil
+	var start []byte
+	_, err := l.Decode(reply.WriterFunc(func(p []byte) (int, error) {
+		start = append(start, p...)
+		if len(start) > limit {
+			return 0, ErrTooLarge
+		}
+		return len(p), nil
+	}), bytes.NewReader(data), codings)
+	return start[:min(len(start), limit)], err
 }
 
 // Decompress undoes the compression of a small file that the gateway reads for

@@ -71,8 +71,10 @@ func (l *Lease) Sniff(labels Labels, data []byte, final bool) (Layout, error) {
 		unknown = "" // the file's own coding accounts for the bytes
 	}
 
-	const longestMagic = 4 // of a coding
-	if !final && len(data) < media.HeadLen && (len(data) < longestMagic || !media.KnownBinary(contentType, data)) {
+	// A known binary format is certain early, once the bytes cannot be the start of a coding's magic number.
+	isCertain := len(data) >= media.HeadLen ||
+		len(data) >= 4 && media.Declared(contentType).Format == media.Binary && media.KnownBinary(contentType, data)
+	if !final && !isCertain {
 		return layout, ErrNeedMore
 	}
 	if unknown != "" && mayHideText(unknown, contentType, data) {

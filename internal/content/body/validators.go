@@ -1,11 +1,31 @@
 package body
 
 import (
+	"encoding/base64"
+	"io"
 	"net/http"
 	"strings"
 
+	"github.com/zeebo/blake3"
+	"github.com/zeebo/xxh3"
+
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 )
+
+// Digest is the BLAKE3 hash of a body, which no other body can be made to share.
+// It is most of what a body seen before costs, and on x86-64 SHA-256 takes twice as long.
+type Digest [32]byte
+
+// DigestOf returns the digest of data.
+func DigestOf(data []byte) Digest { return blake3.Sum256(data) }
+
+// ETag returns a strong entity tag, which is an XXH3 checksum. Give it the bytes
+// that are delivered: a checksum of the upstream's would let a client test
+// guesses at what was redacted.
+func ETag(delivered []byte) string {
+	sum := xxh3.Hash128(delivered).Bytes()
+	return `"` + base64.RawURLEncoding.EncodeToString(sum[:]) + `"`
+}
 
 // Preconditions are the request headers that compare validators.
 var Preconditions = []string{"If-Match", "If-None-Match", "If-Modified-Since", "If-Unmodified-Since"}
@@ -53,12 +73,9 @@ func Precondition(request, response http.Header) int {
 			conditions[name] = values
 		}
 	}
-	if len(conditions) == 0 {
-		return 0
-	}
 	// net/http exposes its evaluation only through ServeContent.
 	modified, _ := http.ParseTime(response.Get("Last-Modified"))
-	answer := &reply.Discard{HeldHead: reply.HeldHead{Fields: http.Header{"Etag": response["Etag"], "Content-Type": nil}}}
+	answer := reply.NewRecorder(http.Header{"Etag": response["Etag"], "Content-Type": nil}, io.Discard)
 	http.ServeContent(answer, &http.Request{Method: http.MethodHead, Header: conditions}, "", modified, strings.NewReader(""))
 	if answer.Status == http.StatusOK {
 		return 0

@@ -100,9 +100,6 @@ func fileName(r *http.Request, h http.Header) string {
 
 // parseLength returns a number of bytes, or -1 if the text is not one.
 func parseLength(text string) int64 {
-	if text == "" {
-		return -1
-	}
 	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {
 		return -1

@@ -2,6 +2,7 @@ package filter
 
 import (
 	"io"
+	"maps"
 	"net/http"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
@@ -29,8 +30,8 @@ func serveUnchanged(w http.ResponseWriter, r *http.Request, in *inspect.Inspecti
 // shown a copy, so that they neither delay nor alter it.
 func (j *job) monitor(client http.ResponseWriter) error {
 	j.monitoring = true
-	nowhere := &reply.Discard{}
-	shadow := j.newWriter(nowhere, stepWhole)
+	header := http.Header{}
+	shadow := j.newWriter(reply.NewRecorder(header, io.Discard), stepWhole)
 	aborted := true
 	defer func() {
 		shadow.upstreamReturned()
@@ -43,7 +44,7 @@ func (j *job) monitor(client http.ResponseWriter) error {
 		}
 	}()
 	err := serveUnchanged(&tee{client, shadow}, j.request, j.inspection, j.upstream, func(status int) {
-		nowhere.Fields = client.Header().Clone()
+		maps.Copy(header, client.Header().Clone())
 		shadow.WriteHeader(status)
 	})
 	aborted = false
@@ -66,7 +67,7 @@ func (t *tee) Write(p []byte) (int, error) {
 
 // ReadFrom hands a download to the client's writer as soon as the shadow has seen enough.
 func (t *tee) ReadFrom(r io.Reader) (int64, error) {
-	return copyUntil(t, t.ResponseWriter, r, func() bool { return !t.shadow.wantsBody() })
+	return readFrom(t, t.ResponseWriter, r, func() bool { return !t.shadow.wantsBody() })
 }
 
 // Unwrap lets http.ResponseController flush, hijack and set deadlines.

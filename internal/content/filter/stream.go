@@ -8,6 +8,7 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 )
 
 var (
@@ -45,7 +46,7 @@ func (w *writer) beginStream(typ media.Type, splitter body.Splitter) {
 	}
 	w.stream = &stream{typ: typ, splitter: splitter, unknownCoding: unknown != "", event: w.lease.NewBuffer(w.MaxBody)}
 	if len(codings) > 0 {
-		w.stream.decoder = w.lease.NewStreamDecoder(writerFunc(w.split), codings)
+		w.stream.decoder = w.lease.NewStreamDecoder(reply.WriterFunc(w.split), codings)
 	}
 
 	h := w.client.Header()
@@ -176,7 +177,3 @@ func (w *writer) endStream(aborted bool) {
 	_ = w.flushStream(err) // the upstream has returned, and needs no error
 	body.DropTrailers(w.client.Header())
 }
-
-type writerFunc func([]byte) (int, error)
-
-func (f writerFunc) Write(p []byte) (int, error) { return f(p) }

@@ -236,11 +236,28 @@ func (w *writer) Write(p []byte) (int, error) {
 
 // ReadFrom hands a download to the client's writer as soon as it is known to be one.
 func (w *writer) ReadFrom(r io.Reader) (int64, error) {
-	return copyUntil(w, w.client, r, func() bool {
+	return readFrom(w, w.client, r, func() bool {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		return w.state == streaming
 	})
+}
+
+// readFrom copies r to w, a chunk at a time, until isDownload reports true. It
+// copies the rest to client in one call, which lets a file server use sendfile.
+func readFrom(w, client io.Writer, r io.Reader, isDownload func() bool) (total int64, err error) {
+	const chunkSize = 32 << 10
+	chunk := body.Allocate(chunkSize)[:chunkSize]
+	defer body.Recycle(chunk)
+	for !isDownload() {
+		n, err := io.CopyBuffer(reply.WriterFunc(w.Write), io.LimitReader(r, chunkSize), chunk)
+		total += n
+		if err != nil || n < chunkSize {
+			return total, err
+		}
+	}
+	n, err := io.CopyBuffer(client, r, chunk)
+	return total + n, err
 }
 
 // wantsBody reports whether the rules have use for more of the body.

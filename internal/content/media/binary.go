@@ -88,7 +88,7 @@ func KnownBinary(contentType string, head []byte) bool {
 		return true
 	}
 	// Each of the other formats has a zero in a size or a flag soon after its magic number.
-	return len(head) > MagicLen && bytes.IndexByte(head[MagicLen:], 0) >= 0 && hasMagic(head) && WideEncoding(head) == nil
+	return len(head) > MagicLen && bytes.IndexByte(head[MagicLen:], 0) >= 0 && hasMagic(head)
 }
 
 var (
@@ -96,7 +96,7 @@ var (
 	gitPacket = regexp.MustCompile(`^[0-9a-f]{4}`)
 	// pageDescription matches PDF and PostScript, which can be all ASCII. A PDF's
 	// first line is followed by a comment of bytes above ASCII, or by an object.
-	pageDescription = regexp.MustCompile(`^\x{FEFF}?\s*(%PDF-\d\.\d\s+(% ?[^\x00-\x7f]{2}|(%[^\r\n]*\s+)*\d+\s+\d+\s+obj)|%!PS-Adobe-[^\r\n]*\s+%[%A])`)
+	pageDescription = regexp.MustCompile(`^\x{FEFF}?\s*(%PDF-\d\.\d\s+(% ?[^\x00-\x7f]{2}|(%[^\r\n]*\s+)*\d+\s+\d+\s+obj)|%!PS-Adobe[^\r\n]*\s+%)`)
 )
 
 // moreMagic lists formats that http.DetectContentType does not know, and that

@@ -46,14 +46,10 @@ func Classify(contentType string, head []byte) Type {
 	head = head[:min(len(head), HeadLen)]
 	declared := Declared(contentType)
 	switch {
-	case declared.Format > Plain || declared.Format == EventStream:
-		// A client parses these formats whatever bytes they begin with.
+	case declared.Format != Binary && (!KnownBinary(contentType, head) || IsText(head)):
+		// A client will show this as text, so only a known binary format is left unread.
 		return declared
-	case KnownBinary(contentType, head):
-		return Type{}
-	case declared.Format == Plain:
-		return declared
-	case len(head) == 0 && NamesBinary(contentType), !IsText(head):
+	case KnownBinary(contentType, head), !IsText(head), len(head) == 0 && NamesBinary(contentType):
 		return Type{}
 	}
 	return Type{Format: sniffFormat(head), Charset: charsetParameter(contentType)}

@@ -85,6 +85,9 @@ func TestBinariesThatBeginWithMuchText(t *testing.T) {
 	packet := "\x47\x40\x00\x10\x00" + strings.Repeat("\xff", 183)
 	for _, tt := range []struct{ contentType, head string }{
 		{"text/plain", pngFile.String()},
+		{"text/html", pngFile.String()},
+		{"video/mp2t", "\xff\xfe" + noise(1, 5000)},
+		{"audio/wav", "RIFF\x24\x10\x00\x00WAVEfmt " + strings.Repeat("A\x00", 3000)},
 		{"", gifFile.String()},
 		{"", jpegFile.String()},
 		{"image/png", pngFile.String()[:pngHeader] + "\x00\x00\x36\xb0iTXt" + metadata},
@@ -114,12 +117,11 @@ func TestNoiseIsNotText(t *testing.T) {
 }
 
 // A prefix that is known to be binary stays so, which lets a stream go out early.
-// Only the first SniffLen bytes can still turn out to be UTF-16.
 func FuzzKnownBinary(f *testing.F) {
 	f.Add([]byte("%PDF-1.3\n1 0 obj"), []byte("text"))
 	f.Fuzz(func(t *testing.T, head, more []byte) {
 		whole := slices.Concat(head, more)
-		if KnownBinary("", head) && WideEncoding(whole) == nil && hasMagic(whole) == hasMagic(head) && Classify("", whole).Format != Binary {
+		if KnownBinary("", head) && hasMagic(whole) == hasMagic(head) && Classify("", whole).Format != Binary {
 			t.Errorf("%q is binary, but not when %q follows", head, more)
 		}
 	})

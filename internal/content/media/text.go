@@ -13,23 +13,20 @@ import (
 
 const whitespace = " \t\r\n\f"
 
-var (
-	htmlStart = regexp.MustCompile(`^(?i)<meta`)
-	svgStart  = regexp.MustCompile(`^(?i)<svg`)
-	xmlStart  = regexp.MustCompile(`^<[?!A-Za-z]`)
-)
+var xmlStart = regexp.MustCompile(`^<[?!a-z]`)
 
 // sniffFormat guesses the format of a text from its start.
 func sniffFormat(head []byte) Format {
 	head = asUTF8(head[:min(len(head), SniffLen)])
 	head = bytes.TrimPrefix(head, []byte("\uFEFF"))
 	head = bytes.TrimLeft(head, whitespace)
+	start := strings.ToLower(string(head[:min(len(head), len("<meta"))]))
 	switch {
-	case strings.HasPrefix(http.DetectContentType(head), "text/html"), htmlStart.Match(head):
+	case strings.HasPrefix(http.DetectContentType(head), "text/html"), start == "<meta":
 		return HTML
-	case svgStart.Match(head):
+	case strings.HasPrefix(start, "<svg"):
 		return SVG
-	case xmlStart.Match(head):
+	case xmlStart.MatchString(start):
 		return XML
 	case LooksLikeJSON(head):
 		return JSON
@@ -96,8 +93,14 @@ func WideEncoding(b []byte) encoding.Encoding {
 
 // asUTF8 converts the start of a body from UTF-16 or UTF-32, if it is in one of those.
 func asUTF8(head []byte) []byte {
-	if wide := WideEncoding(head); wide != nil {
-		head, _ = wide.NewDecoder().Bytes(head) // what cannot be decoded becomes U+FFFD
+	wide := WideEncoding(head)
+	if wide == nil {
+		return head
 	}
-	return head
+	// Random data can begin like a byte order mark, but much of it decodes to U+FFFD.
+	text, _ := wide.NewDecoder().Bytes(head)
+	if bytes.Count(text, []byte("\uFFFD")) > 1+len(head)/512 {
+		return head
+	}
+	return text
 }

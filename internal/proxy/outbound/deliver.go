@@ -3,6 +3,7 @@ package outbound
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,19 +27,25 @@ const (
 	maxFieldInteger = 99_999_999_999_999
 )
 
-// Deliver writes the ledger line for a response, and adds our headers to it.
+// Deliver writes the ledger line for a response, and adds the proxy's headers to it.
 // If it fails, the crawler must not get the response.
 func (f *Fetch) Deliver(status int, h http.Header) error {
-	v, op := &f.Verdict, f.declared()
+	v := &f.Verdict
+	op := f.declared()
 	entry := ledger.Entry{
 		Time: time.Now().UTC().Truncate(time.Second), Crawler: f.Client.Name, Method: f.method, URL: f.URL(), Status: status,
 		Outcome: string(v.Outcome), WouldRefuse: v.Detail, Actions: op.Actions.Words(), Purposes: op.Purposes.Words(),
 	}
-	if own, added := f.crawler.Operation, f.Client.Declared; op != own && op != added {
-		entry.Operations = []ledger.Operation{{Actions: own.Actions.Words(), Purposes: own.Purposes.Words()}, {Actions: added.Actions.Words(), Purposes: added.Purposes.Words()}}
+	// The crawler's own operation and the request's are listed apart if neither includes the other.
+	if parts := []odexa.Operation{f.crawler.Operation, f.Client.Declared}; !slices.Contains(parts, op) {
+		for _, part := range parts {
+			entry.Operations = append(entry.Operations, ledger.Operation{Actions: part.Actions.Words(), Purposes: part.Purposes.Words()})
+		}
 	}
 	if v.Policy != nil {
-		entry.PolicyID, entry.Revision, entry.Digest = v.Policy.ID, v.Policy.Revision, v.Policy.Digest()
+		entry.PolicyID = v.Policy.ID
+		entry.Revision = v.Policy.Revision
+		entry.Digest = v.Policy.Digest()
 	}
 	obligations := v.Obligations()
 	entry.Owe(obligations)

@@ -4,8 +4,8 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"sync"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 )
 
@@ -53,9 +53,6 @@ func (f *Fetch) Serve(w http.ResponseWriter, r *http.Request, filter func(fetch 
 	return err
 }
 
-// buffers is pooled because allocating 32 KiB takes about a tenth of a small request.
-var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
-
 // relay copies the origin's answer to w, without its trailers.
 func (f *Fetch) relay(w http.ResponseWriter, r *http.Request) error {
 	if r.ContentLength == 0 {
@@ -78,13 +75,14 @@ func (f *Fetch) relay(w http.ResponseWriter, r *http.Request) error {
 // copyBody passes on each piece of a stream as it arrives. When the origin
 // breaks off it panics as a reverse proxy does, which filters know to expect.
 func copyBody(w http.ResponseWriter, resp *http.Response) error {
-	buffer := buffers.Get().(*[32 << 10]byte)
-	defer buffers.Put(buffer)
+	const chunkSize = 32 << 10
+	buffer := body.Allocate(chunkSize)[:chunkSize]
+	defer body.Recycle(buffer)
 	for {
 		if resp.ContentLength < 0 {
 			flush(w)
 		}
-		n, readErr := resp.Body.Read(buffer[:])
+		n, readErr := resp.Body.Read(buffer)
 		if n > 0 {
 			if _, err := w.Write(buffer[:n]); err != nil {
 				return err

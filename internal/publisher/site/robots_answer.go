@@ -31,18 +31,20 @@ func meansNoFile(status int) bool {
 // file turns out to be too long to merge, the answer is released and the rest of
 // it passes straight through.
 type heldAnswer struct {
-	reply.HeldHead
+	*reply.Recorder
 	client   http.ResponseWriter
 	body     []byte
 	released bool
 }
 
 func newHeldAnswer(client http.ResponseWriter) *heldAnswer {
-	return &heldAnswer{client: client, HeldHead: reply.HeldHead{Fields: client.Header().Clone()}}
+	h := &heldAnswer{client: client}
+	h.Recorder = reply.NewRecorder(client.Header().Clone(), reply.WriterFunc(h.keep))
+	return h
 }
 
-func (h *heldAnswer) Write(p []byte) (int, error) {
-	h.WriteHeader(http.StatusOK)
+// keep takes the next bytes of the body.
+func (h *heldAnswer) keep(p []byte) (int, error) {
 	switch {
 	case h.released:
 		return h.client.Write(p)
@@ -62,7 +64,7 @@ func (h *heldAnswer) redirects() bool { return h.Status/100 == 3 }
 
 func (h *heldAnswer) copyHeader() {
 	clear(h.client.Header())
-	maps.Copy(h.client.Header(), h.Fields)
+	maps.Copy(h.client.Header(), h.Header())
 }
 
 // release sends the client what has been held.
@@ -95,10 +97,10 @@ func (h *heldAnswer) file() ([]byte, error) {
 	if !tooLong && err != nil {
 		return nil, err
 	}
-	if length, err := strconv.Atoi(h.Fields.Get("Content-Length")); err == nil && !tooLong && length != len(h.body) {
+	if length, err := strconv.Atoi(h.Header().Get("Content-Length")); err == nil && !tooLong && length != len(h.body) {
 		return nil, errCutShort
 	}
-	file := robots.FromAnswer(text, strings.HasPrefix(strings.ToLower(h.Fields.Get("Content-Type")), "text/plain"))
+	file := robots.FromAnswer(text, strings.HasPrefix(strings.ToLower(h.Header().Get("Content-Type")), "text/plain"))
 	if tooLong && file != nil {
 		return nil, robotsmerge.ErrNoRoom
 	}
@@ -108,10 +110,10 @@ func (h *heldAnswer) file() ([]byte, error) {
 // decoded undoes a content coding that the site applied although none was
 // accepted. It stops soon after robots.MaxSize bytes.
 func (h *heldAnswer) decoded() ([]byte, error) {
-	if h.Fields["Content-Encoding"] == nil {
+	if h.Header()["Content-Encoding"] == nil {
 		return h.body, nil
 	}
-	text, err := body.Decompress(h.Fields, h.body, robots.MaxSize+1)
+	text, err := body.Decompress(h.Header(), h.body, robots.MaxSize+1)
 	if errors.Is(err, body.ErrTooLarge) {
 		return text, robotsmerge.ErrNoRoom
 	}

@@ -30,7 +30,7 @@ type writer struct {
 func (g *Guard) newWriter(w http.ResponseWriter, r *http.Request, ex *exchange.Exchange) *writer {
 	examined := r.URL
 	if ex.Verdict.Open {
-		examined = ex.URL // where an open path leads is judged with the answer's type
+		examined = ex.URL // a rewrite of an open path is examined only once the answer's type is known
 	}
 	out := &writer{guard: g, request: r, ex: ex, path: examined.Path, hasQuery: hasQuery(examined)}
 	out.Writer = reply.Writer{ResponseWriter: w, BeforeHeaders: out.beforeHeaders, Interim: !g.governs(ex), Upgrades: !g.governs(ex)}
@@ -45,7 +45,8 @@ func (w *writer) serve(next Next) (err error) {
 		if !w.ex.Verdict.Refused() {
 			return
 		}
-		// A reverse proxy aborts the connection when a write fails, as ours have.
+		// A reverse proxy aborts the connection by panicking when a write fails, as
+		// every write does after a refusal.
 		if p := recover(); p != nil && p != http.ErrAbortHandler { //nolint:errorlint // net/http compares it so
 			panic(p)
 		}
@@ -86,7 +87,8 @@ func (w *writer) examineRewrite() {
 	}
 }
 
-// examineDelegation covers an upstream that asks a proxy outside us to serve another URL.
+// examineDelegation examines the URL in X-Accel-Redirect, with which an upstream
+// asks a proxy in front of the gateway to serve something else.
 func (w *writer) examineDelegation(h http.Header) {
 	for _, location := range h["X-Accel-Redirect"] {
 		u, err := url.Parse(location)
