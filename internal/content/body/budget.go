@@ -2,6 +2,7 @@ package body
 
 import (
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 )
@@ -65,7 +66,7 @@ func (c Client) groupKeys() []groupKey {
 // group is the leases of one scope that hold memory.
 type group struct {
 	used   int64
-	leases map[*Lease]struct{}
+	leases []*Lease
 }
 
 // Budget bounds the memory of all inspections, and each client's share of it.
@@ -109,6 +110,9 @@ func (b *Budget) ceiling(want int64) int64 {
 
 // fullGroup returns the group, if any, that has no room for l to hold want bytes.
 func (b *Budget) fullGroup(l *Lease, want int64) (key groupKey, full bool) {
+	if b.used+want <= b.limit/16 {
+		return groupKey{}, false // this is less than any share
+	}
 	for _, key := range l.client.groupKeys() {
 		share := b.limit / 16 * sixteenths[key.scope]
 		switch {
@@ -132,7 +136,7 @@ func (g *group) hasRoom(l *Lease, want, share int64) bool {
 		return true
 	}
 	var largest int64
-	for member := range g.leases {
+	for _, member := range g.leases {
 		largest = max(largest, member.held)
 	}
 	return l.held == largest || total-max(largest, want) <= share
@@ -141,7 +145,7 @@ func (g *group) hasRoom(l *Lease, want, share int64) bool {
 // slowest returns the group's largest lease whose transfer has fallen below MinRate, if any.
 func (g *group) slowest(now time.Time) *Lease {
 	var found *Lease
-	for l := range g.leases {
+	for _, l := range g.leases {
 		slow := l.cutOff != nil && now.Sub(l.lastProgress) > time.Second
 		if slow && (found == nil || l.held > found.held) {
 			found = l
@@ -157,20 +161,22 @@ func (b *Budget) record(l *Lease, held int64) {
 		return
 	}
 	b.used += change
-	l.held = held
 	for _, key := range l.client.groupKeys() {
 		g := b.groups[key]
 		if g == nil {
-			g = &group{leases: map[*Lease]struct{}{}}
+			g = &group{}
 			b.groups[key] = g
 		}
 		g.used += change
-		g.leases[l] = struct{}{}
-		if held == 0 {
-			delete(g.leases, l)
-		}
-		if g.used == 0 {
+		switch {
+		case g.used == 0:
 			delete(b.groups, key)
+		case l.held == 0:
+			g.leases = append(g.leases, l)
+		case held == 0:
+			at := slices.Index(g.leases, l)
+			g.leases = slices.Delete(g.leases, at, at+1)
 		}
 	}
+	l.held = held
 }

@@ -73,6 +73,9 @@ func Precondition(request, response http.Header) int {
 			conditions[name] = values
 		}
 	}
+	if len(conditions) == 0 {
+		return 0
+	}
 	// net/http exposes its evaluation only through ServeContent.
 	modified, _ := http.ParseTime(response.Get("Last-Modified"))
 	answer := reply.NewRecorder(http.Header{"Etag": response["Etag"], "Content-Type": nil}, io.Discard)

@@ -84,7 +84,7 @@ func KnownBinary(contentType string, head []byte) bool {
 			return true
 		}
 	}
-	if pageDescription.Match(head) {
+	if bytes.IndexByte(head[:min(len(head), MagicLen)], '%') >= 0 && pageDescription.Match(head) {
 		return true
 	}
 	// Each of the other formats has a zero in a size or a flag soon after its magic number.
