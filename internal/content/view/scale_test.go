@@ -1,11 +1,8 @@
 package view
 
 import (
-	"bytes"
-	"io"
 	"strings"
 	"testing"
-	"testing/iotest"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view/formats"
@@ -53,22 +50,6 @@ func TestEscapesAcrossChunks(t *testing.T) {
 		v := mustView(t, media.Type{Format: media.JSON}, `"\n`+filler+`a\u0026#64;b.org `+filler+`a\u0040b.org"`)
 		if got := spliced(t, v, editsOf(v, "a@b.org", "R")); got != `"\n`+filler+`R `+filler+`R"` {
 			t.Errorf("after %d bytes: got %q", pad, strings.Fields(got))
-		}
-	}
-}
-
-func TestOutputReadsAtAnyOffset(t *testing.T) {
-	body := strings.Repeat("a@b ", 500)
-	v := mustView(t, media.Type{Format: media.Plain}, body)
-	for _, replacement := range []string{"", "[R]", "[R] (12)"} {
-		patch, err := v.Splice(editsOf(v, "@", replacement))
-		if err != nil {
-			t.Fatal(err)
-		}
-		patched := patch.Apply([]byte(body))
-		reader := io.NewSectionReader(patched, 0, patched.Len())
-		if err := iotest.TestReader(reader, bytes.ReplaceAll([]byte(body), []byte("@"), []byte(replacement))); err != nil {
-			t.Error(err)
 		}
 	}
 }

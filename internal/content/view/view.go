@@ -26,15 +26,12 @@ type (
 	Edit = formats.Edit
 	// Patch is the result of a splice.
 	Patch = splice.Patch
-	// Output is a patched body.
-	Output = splice.Output
 )
 
 var errNotText = errors.New("the body is not text")
 
 // View is the content of one body. It is not safe for concurrent use.
 type View struct {
-	body     []byte
 	decoded  charset.Decoded
 	document *formats.Document
 }
@@ -52,7 +49,7 @@ func New(t media.Type, body []byte) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &View{body: body, decoded: decoded, document: formats.Read(t.Format, decoded.UTF8)}, nil
+	return &View{decoded: decoded, document: formats.Read(t.Format, decoded.UTF8)}, nil
 }
 
 // Content returns the text. It never changes, and is valid until Release.
@@ -61,7 +58,7 @@ func (v *View) Content() *detect.Content { return &v.document.Content }
 // Splice returns the patch that makes the edits, which must be in order and must not
 // overlap. After an error the body must be withheld.
 func (v *View) Splice(edits []Edit) (Patch, error) {
-	return splice.Splice(v.document, v.body, v.decoded.NewEncoder(), edits)
+	return splice.Splice(v.document, v.decoded.NewEncoder(), edits)
 }
 
 // Release lets a later view use this one's memory. Neither the view nor its content

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 	"strings"
@@ -36,20 +35,9 @@ func spliced(t testing.TB, v *View, edits []Edit) string {
 	t.Helper()
 	patch, err := v.Splice(edits)
 	if err != nil {
-		t.Fatalf("%q: %v", v.body, err)
+		t.Fatalf("%q: %v", v.decoded.Body, err)
 	}
-	return written(t, v, patch)
-}
-
-// written returns the patched body.
-func written(t testing.TB, v *View, patch Patch) string {
-	t.Helper()
-	var out bytes.Buffer
-	patched := patch.Apply(v.body)
-	if n, err := patched.WriteTo(&out); err != nil || n != patched.Len() {
-		t.Fatalf("%q: wrote %d of %d bytes: %v", v.body, n, patched.Len(), err)
-	}
-	return out.String()
+	return string(patch.Apply(v.decoded.Body))
 }
 
 func TestRedaction(t *testing.T) {

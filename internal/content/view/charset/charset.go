@@ -22,11 +22,12 @@ var utf8BOM = []byte("\uFEFF")
 
 // Decoded is a body together with its reading as UTF-8.
 type Decoded struct {
+	// Body holds the original bytes.
+	Body []byte
 	// UTF8 is the body without its byte order mark. It shares the body's memory
 	// unless it had to be converted.
 	UTF8 []byte
 
-	body []byte
 	// bomLen is the length of the body's byte order mark.
 	bomLen int
 	// encoding is what replacements are written in. It is nil for UTF-8.
@@ -46,7 +47,7 @@ func Decode(t media.Type, body []byte) (Decoded, error) {
 	case wide != nil:
 		return convert(body, wide, wideBOMLen(body, wide))
 	case bytes.HasPrefix(body, utf8BOM):
-		return Decoded{UTF8: body[len(utf8BOM):], body: body, bomLen: len(utf8BOM)}, nil
+		return Decoded{UTF8: body[len(utf8BOM):], Body: body, bomLen: len(utf8BOM)}, nil
 	}
 	enc := labelled
 	if enc == nil || isUTF16(enc) {
@@ -57,13 +58,13 @@ func Decode(t media.Type, body []byte) (Decoded, error) {
 	}
 	// An event stream is always UTF-8.
 	if enc == unicode.UTF8 || t.Format == media.EventStream {
-		return Decoded{UTF8: body, body: body}, nil
+		return Decoded{UTF8: body, Body: body}, nil
 	}
 	// Text in a legacy charset is almost never valid UTF-8 unless it is all ASCII,
 	// and UTF-8 that is read as Shift_JIS would lose some of its ASCII letters.
 	hasShifts := enc == japanese.ISO2022JP && bytes.IndexByte(body, shiftEscape) >= 0
 	if !hasShifts && utf8.Valid(body) {
-		return Decoded{UTF8: body, body: body, encoding: enc}, nil
+		return Decoded{UTF8: body, Body: body, encoding: enc}, nil
 	}
 	return convert(body, enc, 0)
 }
@@ -121,5 +122,5 @@ func convert(body []byte, enc encoding.Encoding, bomLen int) (Decoded, error) {
 	if err != nil {
 		return Decoded{}, fmt.Errorf("decoding %v: %w", enc, err)
 	}
-	return Decoded{UTF8: text, body: body, bomLen: bomLen, encoding: enc, converted: true}, nil
+	return Decoded{UTF8: text, Body: body, bomLen: bomLen, encoding: enc, converted: true}, nil
 }

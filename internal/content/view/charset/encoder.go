@@ -89,7 +89,7 @@ func (e *Encoder) seek(offset int) int {
 		return e.source.bomLen + offset
 	}
 	for e.textOffset < offset && offset <= len(e.source.UTF8)+len(e.scratch) {
-		rest := e.source.body[e.bodyOffset:]
+		rest := e.source.Body[e.bodyOffset:]
 		room := e.scratch[:min(offset-e.textOffset, len(e.scratch))]
 		written, read, _ := e.decoder.Transform(room, rest, true) // it is meant to run out of room
 		if read == 0 {

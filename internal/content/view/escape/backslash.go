@@ -7,76 +7,72 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view/ascii"
 )
 
-// unicodeEscape reads \uXXXX, or two of them that form a surrogate pair.
-func (d *Decoder) unicodeEscape(i int) bool {
+// unicodeEscape parses \uXXXX, or two of them that form a surrogate pair.
+func unicodeEscape(b []byte) (string, int) {
 	const length = len(`\uXXXX`)
-	r, ok := codeUnit(d.src[i:])
+	r, ok := codeUnit(b)
 	if !ok {
-		return false
+		return "", 0
 	}
-	if utf16.IsSurrogate(r) {
-		low, paired := codeUnit(d.src[i+length:])
-		if pair := utf16.DecodeRune(r, low); paired && pair != utf8.RuneError {
-			return d.acceptRune(pair, i+2*length)
-		}
+	if low, ok := codeUnit(b[length:]); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
+		return string(utf16.DecodeRune(r, low)), 2 * length
 	}
-	return d.acceptRune(r, i+length)
+	return string(r), length
 }
 
-// codeUnit returns the value of the \uXXXX with which b begins.
 func codeUnit(b []byte) (rune, bool) {
-	if !ascii.HasPrefix(b, `\u`) {
-		return 0, false
-	}
 	r, end := number(b, 2, 4, 16)
-	return r, end == len(`\uXXXX`)
+	return r, ascii.HasPrefix(b, `\u`) && end == len(`\uXXXX`)
 }
 
-var controlEscapes = [256]byte{'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v'}
+var controlEscapes = [256]string{'b': "\b", 'f': "\f", 'n': "\n", 'r': "\r", 't': "\t", 'v': "\v"}
 
-func (d *Decoder) scriptEscape(i int) bool {
-	if i+1 == len(d.src) {
-		return false
+func scriptEscape(b []byte) (string, int) {
+	if len(b) == 1 {
+		return "", 0
 	}
-	switch c := d.src[i+1]; {
-	case controlEscapes[c] != 0:
-		return d.acceptByte(controlEscapes[c], i+2)
-	case c == 'u' && ascii.HasPrefix(d.src[i+2:], "{"):
-		if r, end := number(d.src, i+3, 16, 16); ascii.HasPrefix(d.src[end:], "}") {
-			return d.acceptRune(r, end+1)
+	switch c := b[1]; {
+	case controlEscapes[c] != "":
+		return controlEscapes[c], 2
+	case ascii.HasPrefix(b, `\u{`):
+		if r, end := number(b, 3, 16, 16); ascii.HasPrefix(b[end:], "}") {
+			return string(r), end + 1
 		}
 	case c == 'u':
-		return d.unicodeEscape(i) || d.identityEscape(i)
-	case c == 'x':
-		if r, end := number(d.src, i+2, 2, 16); end == i+4 {
-			return d.acceptRune(r, end)
+		if text, length := unicodeEscape(b); length > 0 {
+			return text, length
 		}
-	case '0' <= c && c <= '3': // an octal escape stops below 256
-		return d.acceptRune(number(d.src, i+1, 3, 8))
-	case '4' <= c && c <= '7':
-		return d.acceptRune(number(d.src, i+1, 2, 8))
+	case c == 'x':
+		if r, end := number(b, 2, 2, 16); end == len(`\xXX`) {
+			return string(r), end
+		}
+	case '0' <= c && c <= '7':
+		r, end := number(b, 1, 3, 8)
+		if r > 0xff { // an octal escape stops below 256
+			r, end = number(b, 1, 2, 8)
+		}
+		return string(r), end
 	}
-	return d.identityEscape(i)
+	return identityEscape(b)
 }
 
-func (d *Decoder) cssEscape(i int) bool {
-	r, end := number(d.src, i+1, 6, 16)
-	if end == i+1 {
-		return end < len(d.src) && d.identityEscape(i)
+func cssEscape(b []byte) (string, int) {
+	r, end := number(b, 1, 6, 16)
+	switch {
+	case len(b) == 1:
+		return "", 0
+	case end == 1:
+		return identityEscape(b)
+	case end < len(b) && ascii.Spaces[b[end]]: // one space after the digits belongs to the escape
+		end = max(end+1, ascii.SkipLineEnd(b, end))
 	}
-	// One white space character after the digits is part of the escape.
-	if end < len(d.src) && ascii.Spaces[d.src[end]] {
-		end = max(end+1, ascii.SkipLineEnd(d.src, end))
-	}
-	return d.acceptRune(r, end)
+	return string(r), end
 }
 
-// identityEscape reads a backslash that continues a line or protects the next byte.
-func (d *Decoder) identityEscape(i int) bool {
-	if ascii.LineEnds[d.src[i+1]] {
-		d.size = 0
-		d.end = ascii.SkipLineEnd(d.src, i+1)
-		return true
+// identityEscape parses a backslash that continues a line or protects the next byte.
+func identityEscape(b []byte) (string, int) {
+	if ascii.LineEnds[b[1]] {
+		return "", ascii.SkipLineEnd(b, 1)
 	}
-	return d.acceptByte(d.src[i+1], i+2)
+	return string(b[1:2]), 2
 }

@@ -1,234 +1,141 @@
-// Package escape undoes the escapes of web formats, such as "&#64;", "\u0040" and
-// "%40", and maps offsets in the unescaped text back to the source.
+// Package escape undoes the escapes of web formats, such as "&#64;", "\u0040" and "%40".
 package escape
 
 import (
 	"bytes"
+	"iter"
 	"unicode/utf8"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view/ascii"
 )
 
 // Codec is one family of escapes.
-type Codec uint8
-
-// The codecs.
-const (
-	// TextReferences are the character references of HTML text.
-	TextReferences Codec = iota
-	// AttributeReferences follow HTML's stricter rules for attribute values.
-	AttributeReferences
-	// XMLReferences need a semicolon. An unknown entity stands for itself.
-	XMLReferences
-	// LooseReferences need a semicolon, and may have been escaped again, as in "&amp;#64;".
-	LooseReferences
-	// Script is the backslash escapes of JavaScript and JSON.
-	Script
-	// Unicode is \uXXXX alone.
-	Unicode
-	// CSS is the backslash escapes of a style sheet.
-	CSS
-	// Percent is the percent escapes of text that is known to be a URL.
-	Percent
-	// PercentInLinks undoes percent escapes only in words that look like links.
-	PercentInLinks
-	// Form is percent escapes, and "+" for a space.
-	Form
-	// DoubledQuotes is how a quoted CSV cell holds a quote.
-	DoubledQuotes
-	// DataLines takes a line break and the "data:" after it for one line feed,
-	// which joins the data lines of a server-sent event.
-	DataLines
-)
-
-// firstBytes holds the bytes with which the escapes of each codec can begin.
-var firstBytes = [...]string{
-	TextReferences:      "&",
-	AttributeReferences: "&",
-	XMLReferences:       "&",
-	LooseReferences:     "&",
-	Script:              `\`,
-	Unicode:             `\`,
-	CSS:                 `\`,
-	Percent:             "%",
-	PercentInLinks:      "%",
-	Form:                "%+",
-	DoubledQuotes:       `"`,
-	DataLines:           "\r\n",
+type Codec struct {
+	// first holds the bytes with which an escape can begin.
+	first string
+	// parse returns the text and the length of the escape with which b begins.
+	// The length is 0 if there is none.
+	parse func(b []byte) (text string, length int)
+	// countsFrom, if set, returns the offset in a word from which escapes are undone.
+	countsFrom func(word []byte) int
 }
 
-// Index returns the offset of the first byte in b that could begin an escape, or -1.
-func (codec Codec) Index(b []byte) int {
-	first := firstBytes[codec]
-	if len(first) == 1 {
-		return bytes.IndexByte(b, first[0])
+var (
+	// TextReferences are the character references of HTML text.
+	TextReferences = &Codec{first: "&", parse: textReference}
+	// AttributeReferences follow HTML's stricter rules for attribute values.
+	AttributeReferences = &Codec{first: "&", parse: attributeReference}
+	// XMLReferences need a semicolon. An unknown entity stands for itself.
+	XMLReferences = &Codec{first: "&", parse: xmlReference}
+	// LooseReferences need a semicolon, and may have been escaped again, as in "&amp;#64;".
+	LooseReferences = &Codec{first: "&", parse: looseReference}
+	// Script is the backslash escapes of JavaScript and JSON.
+	Script = &Codec{first: `\`, parse: scriptEscape}
+	// Unicode is \uXXXX alone.
+	Unicode = &Codec{first: `\`, parse: unicodeEscape}
+	// CSS is the backslash escapes of a style sheet.
+	CSS = &Codec{first: `\`, parse: cssEscape}
+	// Percent is the percent escapes of text that is known to be a URL.
+	Percent = &Codec{first: "%", parse: percentEscape, countsFrom: afterPassword}
+	// PercentInLinks undoes percent escapes only in words that look like links.
+	PercentInLinks = &Codec{first: "%", parse: percentEscape, countsFrom: linkStart}
+	// Form is percent escapes, and "+" for a space.
+	Form = &Codec{first: "%+", parse: formEscape}
+	// DoubledQuotes is how a quoted CSV cell holds a quote. It has no quote that is not doubled.
+	DoubledQuotes = &Codec{first: `"`, parse: func([]byte) (string, int) { return `"`, 2 }}
+	// DataLines takes a line break and the "data:" after it for one line feed,
+	// which joins the data lines of a server-sent event.
+	DataLines = &Codec{first: "\r\n", parse: dataLineBreak}
+)
+
+// Escape says that the bytes [Start, End) of a source stand for Text.
+type Escape struct {
+	Start, End int
+	Text       string
+}
+
+// WordEnds holds the bytes that cannot be part of a link in running text.
+var WordEnds = ascii.NewSet(ascii.Whitespace + "\"'`<>")
+
+// All yields the escapes that begin in src[i:stop]. The last may end after stop.
+func (c *Codec) All(src []byte, i, stop int) iter.Seq[Escape] {
+	return func(yield func(Escape) bool) {
+		wordEnd, countsFrom := i, i
+		for at := c.find(src[:stop], i); at < stop; {
+			text, length := c.parse(src[at:])
+			if length > 0 && c.countsFrom != nil && at >= wordEnd {
+				start := at
+				for start > wordEnd && !WordEnds[src[start-1]] {
+					start--
+				}
+				wordEnd = WordEnds.Find(src[:stop], at)
+				countsFrom = start + c.countsFrom(src[start:wordEnd])
+			}
+			if length > 0 && at >= countsFrom && !yield(Escape{at, at + length, text}) {
+				return
+			}
+			at = c.find(src[:stop], min(at+max(length, 1), stop))
+		}
 	}
-	return bytes.IndexAny(b, first)
+}
+
+// find returns the offset of the first byte in b[i:] that could begin an escape, or len(b).
+func (c *Codec) find(b []byte, i int) int {
+	if len(c.first) == 1 {
+		return ascii.FindByte(b, i, c.first[0])
+	}
+	if n := bytes.IndexAny(b[i:], c.first); n >= 0 {
+		return i + n
+	}
+	return len(b)
+}
+
+// In reports whether src holds an escape.
+func (c *Codec) In(src []byte) bool {
+	if c.find(src, 0) == len(src) {
+		return false // the usual case, and much quicker to find out
+	}
+	for range c.All(src, 0, len(src)) {
+		return true
+	}
+	return false
+}
+
+// Append appends src[i:stop] to dst with its escapes undone. It also returns where
+// it ended, which is after stop if an escape straddles that.
+func (c *Codec) Append(dst, src []byte, i, stop int) ([]byte, int) {
+	for e := range c.All(src, i, stop) {
+		dst = append(dst, src[i:e.Start]...)
+		dst = append(dst, e.Text...)
+		i = e.End
+	}
+	stop = max(i, stop)
+	return append(dst, src[i:stop]...), stop
 }
 
 // Unescape returns a copy of src with its escapes undone.
-func (codec Codec) Unescape(src []byte) []byte {
-	d := codec.NewDecoder(src, 0)
-	return d.Append(nil, len(src))
+func (c *Codec) Unescape(src []byte) []byte {
+	text, _ := c.Append(nil, src, 0, len(src))
+	return text
 }
 
-// A Decoder steps through the escapes of a source. A copy goes on from the same place.
-type Decoder struct {
-	codec Codec
-	src   []byte
-	// offset is how much of src has been decoded.
-	offset int
-
-	// src[start:end] is the next escape. After the last, start is len(src).
-	start, end int
-	// The escape stands for text[:size], or for itself if size is negative.
-	text [8]byte
-	size int
-
-	// In the word that ends at wordEnd, percent escapes are undone from linkStart on.
-	linkStart, wordEnd int
-}
-
-// NewDecoder returns a decoder for src[i:].
-func (codec Codec) NewDecoder(src []byte, i int) Decoder {
-	d := Decoder{codec: codec, src: src, offset: i, end: i, wordEnd: i}
-	d.findNext()
-	return d
-}
-
-// HasEscape reports whether the rest of the source holds an escape.
-func (d *Decoder) HasEscape() bool { return d.start < len(d.src) }
-
-// Offset returns the offset in the source up to which Append has read.
-func (d *Decoder) Offset() int { return d.offset }
-
-// Append decodes the source up to the offset stop, and appends the text to dst.
-// It reads past stop only to finish an escape.
-func (d *Decoder) Append(dst []byte, stop int) []byte {
-	for d.start < stop {
-		dst = append(dst, d.src[d.offset:d.start]...)
-		dst = append(dst, d.decoded()...)
-		d.offset = d.end
-		d.findNext()
+func dataLineBreak(b []byte) (string, int) {
+	end := ascii.SkipLineEnd(b, 0) + len("data:")
+	if ascii.HasPrefix(b[end:], " ") {
+		end++
 	}
-	if d.offset < stop {
-		dst = append(dst, d.src[d.offset:stop]...)
-		d.offset = stop
-	}
-	return dst
-}
-
-// A Mapper converts offsets in unescaped text to offsets in its source.
-type Mapper struct {
-	decoder Decoder
-	// textOffset is the place in the text that matches the decoder's offset.
-	textOffset int
-}
-
-// Mapper returns a mapper for the text that Append would produce from here on.
-func (d *Decoder) Mapper() Mapper { return Mapper{decoder: *d} }
-
-// SourceOffset converts an offset, which must not be less than the one before.
-// An offset inside an escape's text becomes the start of the escape, or its end
-// if roundUp is set.
-func (m *Mapper) SourceOffset(offset int, roundUp bool) int {
-	d := &m.decoder
-	for {
-		escapeStart := m.textOffset + d.start - d.offset
-		if offset <= escapeStart {
-			return d.offset + offset - m.textOffset
-		}
-		escapeEnd := escapeStart + len(d.decoded())
-		if offset < escapeEnd {
-			if roundUp {
-				return d.end
-			}
-			return d.start
-		}
-		m.textOffset = escapeEnd
-		d.offset = d.end
-		d.findNext()
-	}
-}
-
-// decoded returns what the next escape stands for.
-func (d *Decoder) decoded() []byte {
-	if d.size < 0 {
-		return d.src[d.start:d.end]
-	}
-	return d.text[:d.size]
-}
-
-// findNext moves to the first escape after the current one.
-func (d *Decoder) findNext() {
-	for from := d.end; ; from = d.start + 1 {
-		n := d.codec.Index(d.src[from:])
-		if n < 0 {
-			d.start = len(d.src)
-			return
-		}
-		d.start = from + n
-		if d.parse(d.start) {
-			return
-		}
-	}
-}
-
-// parse reports whether an escape begins at i. If so, it has set end, text and size.
-func (d *Decoder) parse(i int) bool {
-	switch d.codec {
-	case Script:
-		return d.scriptEscape(i)
-	case Unicode:
-		return d.unicodeEscape(i)
-	case CSS:
-		return d.cssEscape(i)
-	case Percent, PercentInLinks:
-		return d.percentEscape(i) && d.inLink(i)
-	case Form:
-		if d.src[i] == '+' {
-			return d.acceptByte(' ', i+1)
-		}
-		return d.percentEscape(i)
-	case DoubledQuotes:
-		return ascii.HasPrefix(d.src[i:], `""`) && d.acceptByte('"', i+2)
-	case DataLines:
-		end := ascii.SkipLineEnd(d.src, i) + len("data:")
-		if ascii.HasPrefix(d.src[end:], " ") {
-			end++
-		}
-		return d.acceptByte('\n', end)
-	}
-	return d.reference(i)
-}
-
-// acceptByte records an escape that stands for b and ends at end. It returns true.
-func (d *Decoder) acceptByte(b byte, end int) bool {
-	d.text[0] = b
-	d.size = 1
-	d.end = end
-	return true
-}
-
-// acceptRune is acceptByte for a character.
-func (d *Decoder) acceptRune(r rune, end int) bool {
-	d.size = utf8.EncodeRune(d.text[:], r)
-	d.end = end
-	return true
+	return "\n", end
 }
 
 // number reads at most maxDigits digits from b[i:]. A value that is too large
 // for a character becomes utf8.MaxRune + 1, so it cannot overflow.
 func number(b []byte, i, maxDigits int, base rune) (value rune, end int) {
 	for end = i; end < len(b) && end-i < maxDigits; end++ {
-		digit := base
-		switch c := b[end]; {
-		case ascii.IsDigit(c):
-			digit = rune(c - '0')
-		case ascii.IsLetter(c):
-			digit = rune(ascii.Lower(c)-'a') + 10
+		digit := rune(b[end] - '0')
+		if ascii.IsLetter(b[end]) {
+			digit = rune(ascii.Lower(b[end])-'a') + 10
 		}
-		if digit >= base {
+		if !ascii.IsAlnum(b[end]) || digit >= base {
 			break
 		}
 		value = min(value*base+digit, utf8.MaxRune+1)

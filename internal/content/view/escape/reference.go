@@ -1,13 +1,11 @@
 package escape
 
 import (
-	"bytes"
-	"encoding/xml"
-	"math"
+	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
-	"golang.org/x/text/encoding/charmap"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view/ascii"
 )
@@ -19,124 +17,103 @@ const (
 	MaxAmpersands = 3
 )
 
+func textReference(b []byte) (string, int) { return reference(b, 1) }
+
+func attributeReference(b []byte) (string, int) {
+	text, end := reference(b, 1)
+	// "?a=1&copy=2" holds no copyright sign.
+	if lacksSemicolon(b[1:], end-1) && end < len(b) && (b[end] == '=' || ascii.IsAlnum(b[end])) {
+		return "", 0
+	}
+	return text, end
+}
+
 var entityNameEnds = ascii.NewSet(ascii.Whitespace + `;&<>"'`)
 
-// reference reads the character reference whose ampersand is at i.
-func (d *Decoder) reference(i int) bool {
-	switch d.codec {
-	case LooseReferences:
-		return d.looseReference(i)
-	case XMLReferences:
-		return d.referenceBody(i+1) || d.unknownEntity(i+1)
+func xmlReference(b []byte) (string, int) {
+	if text, end := reference(b, 1); end > 0 && !lacksSemicolon(b[1:], end-1) {
+		return text, end
 	}
-	return d.referenceBody(i + 1)
+	// The document may have declared the entity. It counts as an escape so that an
+	// edit takes either all of it or none.
+	if end := entityNameEnds.Find(b, 1); ascii.HasPrefix(b[end:], ";") {
+		return string(b[:end+1]), end + 1
+	}
+	return "", 0
 }
 
-func (d *Decoder) looseReference(i int) bool {
-	name := i + 1
-	for n := 0; n < MaxAmpersands && ascii.HasPrefix(d.src[name:], "amp;"); n++ {
+func looseReference(b []byte) (string, int) {
+	name := 1
+	for n := 0; n < MaxAmpersands && ascii.HasPrefix(b[name:], "amp;"); n++ {
 		name += len("amp;")
 	}
-	return d.referenceBody(name) || name > i+1 && d.acceptByte('&', name)
-}
-
-// unknownEntity reads an entity that an XML document may have declared itself. It
-// counts as an escape so that an edit takes either all of it or none.
-func (d *Decoder) unknownEntity(name int) bool {
-	end := entityNameEnds.Find(d.src, name)
-	if !ascii.HasPrefix(d.src[end:], ";") {
-		return false
+	if text, end := reference(b, name); end > 0 && !lacksSemicolon(b[name:], end-name) {
+		return text, end
 	}
-	d.size = -1
-	d.end = end + 1
-	return true
+	if name > 1 {
+		return "&", name
+	}
+	return "", 0
 }
 
-// referenceBody reads the name or number that follows an ampersand.
-func (d *Decoder) referenceBody(i int) bool {
-	b := d.src
+// lacksSemicolon reports whether b[:length] is an entity's name with no semicolon.
+func lacksSemicolon(b []byte, length int) bool {
+	return length > 0 && b[0] != '#' && b[length-1] != ';'
+}
+
+var alphanumerics = ascii.NewSet(ascii.Letters + ascii.Digits)
+
+// commonEntities holds the entities that pages use most. It spares them the
+// allocations of html.UnescapeString, which is the only way to HTML's table.
+var commonEntities = map[string]string{
+	"amp;": "&", "lt;": "<", "gt;": ">", "quot;": `"`, "apos;": "'", "nbsp;": "\u00a0", "hellip;": "…",
+	"lsquo;": "‘", "rsquo;": "’", "ldquo;": "“", "rdquo;": "”", "ndash;": "–", "mdash;": "—",
+}
+
+// reference parses the name or number of a character reference, which begins at i.
+// It returns the text and the end of the reference, or an end of 0.
+func reference(b []byte, i int) (text string, end int) {
 	if ascii.HasPrefix(b[i:], "#") {
-		return d.numericReference(i + 1)
+		return numericReference(b, i+1)
 	}
-	end := i
-	for end < len(b) && end-i < MaxEntityName && ascii.IsAlnum(b[end]) {
-		end++
-	}
+	end = alphanumerics.Skip(b[:min(len(b), i+MaxEntityName)], i)
 	if end-i < 2 {
-		return false
+		return "", 0
 	}
-	needsSemicolon := d.codec == XMLReferences || d.codec == LooseReferences
 	if ascii.HasPrefix(b[end:], ";") {
 		end++
-	} else if needsSemicolon {
-		return false
 	}
-	text, length := lookUpEntity(b[i:end])
-	if length == 0 {
-		return false
+	if text, ok := commonEntities[string(b[i:end])]; ok {
+		return text, end
 	}
-	end = i + length
-	if b[end-1] != ';' {
-		// In an attribute, "?a=1&copy=2" holds no copyright sign.
-		continues := end < len(b) && (b[end] == '=' || ascii.IsAlnum(b[end]))
-		if needsSemicolon || d.codec == AttributeReferences && continues {
-			return false
-		}
-	}
-	d.size = copy(d.text[:], text)
-	d.end = end
-	return true
-}
-
-func (d *Decoder) numericReference(i int) bool {
-	base := rune(10)
-	if ascii.HasPrefixFold(d.src[i:], "x") {
-		base = 16
-		i++
-	}
-	r, end := number(d.src, i, math.MaxInt, base)
-	if end == i {
-		return false
-	}
-	if ascii.HasPrefix(d.src[end:], ";") {
-		end++
-	}
-	switch {
-	case r == 0:
-		r = utf8.RuneError
-	case 0x80 <= r && r <= 0x9f: // HTML reads these numbers as windows-1252
-		if mapped := charmap.Windows1252.DecodeByte(byte(r)); mapped != utf8.RuneError {
-			r = mapped
-		}
-	}
-	return d.acceptRune(r, end)
-}
-
-// commonEntities holds the entities of HTML 4, by their name and semicolon. They
-// are nearly all that pages use, and html.UnescapeString allocates for each call.
-var commonEntities = func() map[string]string {
-	entities := map[string]string{"amp;": "&", "lt;": "<", "gt;": ">", "quot;": `"`}
-	for name := range xml.HTMLEntity {
-		entities[name+";"] = html.UnescapeString("&" + name + ";")
-	}
-	return entities
-}()
-
-// lookUpEntity returns the text that the first length bytes of a name stand for.
-// The length is 0 if the name does not begin with an entity.
-func lookUpEntity(name []byte) (text string, length int) {
-	if text, ok := commonEntities[string(name)]; ok {
-		return text, len(name)
-	}
-	text = html.UnescapeString("&" + string(name))
-	if text[1:] == string(name) {
+	name := string(b[i:end])
+	text = html.UnescapeString("&" + name)
+	if text[1:] == name {
 		return "", 0
 	}
 	// An entity that needs no semicolon is one character, and may match only the
 	// start of the name, as "not" does in "&notit;".
-	_, size := utf8.DecodeRuneInString(text)
-	if rest := text[size:]; rest != "" && bytes.HasSuffix(name, []byte(rest)) {
-		return text[:size], len(name) - len(rest)
+	if _, size := utf8.DecodeRuneInString(text); strings.HasSuffix(name, text[size:]) {
+		return text[:size], end - len(text[size:])
 	}
-	return text, len(name)
+	return text, end
+}
+
+func numericReference(b []byte, i int) (string, int) {
+	base := rune(10)
+	if ascii.HasPrefixFold(b[i:], "x") {
+		base = 16
+		i++
+	}
+	r, end := number(b, i, len(b), base)
+	if end == i {
+		return "", 0
+	}
+	if ascii.HasPrefix(b[end:], ";") {
+		end++
+	}
+	if r == 0 || 0x80 <= r && r <= 0x9f { // HTML gives these numbers other meanings
+		return html.UnescapeString(fmt.Sprintf("&#%d;", r)), end
+	}
+	return string(r), end
 }

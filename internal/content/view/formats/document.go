@@ -58,7 +58,7 @@ const maxPooled = 1 << 20
 // any bytes, whether or not they are well formed.
 func Read(format media.Format, source []byte) *Document {
 	d := &Document{Format: format, Source: source}
-	if format == media.Plain && !hasEscapedLink(source) {
+	if format == media.Plain && !escape.PercentInLinks.In(source) {
 		d.Content.Text = source
 		d.NoteAt = len(source)
 		d.sideStart = len(source) + len("\n")
@@ -90,11 +90,6 @@ func Read(format media.Format, source []byte) *Document {
 	}
 	*b = buffers{main: s.main.buf, side: s.side.buf, seams: s.seams, scratch: s.scratch}
 	return d
-}
-
-func hasEscapedLink(text []byte) bool {
-	decoder := escape.PercentInLinks.NewDecoder(text, 0)
-	return decoder.HasEscape()
 }
 
 // Release lets a later Read use the document's memory. The document must not be

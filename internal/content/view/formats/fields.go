@@ -147,7 +147,7 @@ func (f *fieldFinder) add(start, end int, valueType string) {
 
 func (f *fieldFinder) markEntry(offset int) {
 	if f.entries != nil {
-		f.entries = setBit(f.entries, offset)
+		setBit(&f.entries, offset)
 	}
 }
 

@@ -118,16 +118,12 @@ func (s *scanner) tryLiteral(w *stream, i, j int) bool {
 func (s *scanner) literal(i, j int) {
 	w := s.out
 	switch {
-	case i == j:
+	case i == j || s.tryLiteral(w, i, j):
 	case s.collecting:
-		if w.n+j-i >= w.limit {
-			w.reserve(j - i)
-		}
-		w.n += copy(w.buf[w.n:], s.src[i:j])
+		w.reserve(j - i)
+		s.tryLiteral(w, i, j)
 	default:
-		if w.n+j-i >= w.limit {
-			s.matchEdits(i, j)
-		}
+		s.matchEdits(i, j)
 		w.n += j - i
 	}
 }
@@ -155,17 +151,16 @@ func (w *stream) textEnd() int {
 // markSeam notes that markup was left out at this point of the running text.
 func (s *scanner) markSeam() {
 	if s.collecting {
-		s.seams = setBit(s.seams, s.main.n)
+		setBit(&s.seams, s.main.n)
 	}
 }
 
 // setBit sets bit i of a bit set, which grows as needed.
-func setBit(set []uint64, i int) []uint64 {
-	for i>>6 >= len(set) {
-		set = append(set, 0)
+func setBit(set *[]uint64, i int) {
+	for i>>6 >= len(*set) {
+		*set = append(*set, 0)
 	}
-	set[i>>6] |= 1 << (i & 63)
-	return set
+	(*set)[i>>6] |= 1 << (i & 63)
 }
 
 // A reader reports the text of s.src[i:j].
@@ -181,7 +176,7 @@ func (s *scanner) within(context Context, i, j int, read reader) {
 }
 
 // withinEscaped is within for a region whose escapes must be undone before it is read.
-func (s *scanner) withinEscaped(context Context, codec escape.Codec, i, j int, read reader) {
+func (s *scanner) withinEscaped(context Context, codec *escape.Codec, i, j int, read reader) {
 	s.within(context, i, j, func(s *scanner, i, j int) { s.unescape(codec, i, j, read) })
 }
 
@@ -199,14 +194,9 @@ func (s *scanner) aside(context Context, i, j int, read reader) {
 const ChunkSize = 256 << 10
 
 // unescape undoes the escapes of src[i:j] and hands the result to read.
-func (s *scanner) unescape(codec escape.Codec, i, j int, read reader) {
+func (s *scanner) unescape(codec *escape.Codec, i, j int, read reader) {
 	src := s.src
-	if codec.Index(src[i:j]) < 0 {
-		read(s, i, j)
-		return
-	}
-	decoder := codec.NewDecoder(src[:j], i)
-	if !decoder.HasEscape() {
+	if !codec.In(src[i:j]) {
 		read(s, i, j)
 		return
 	}
@@ -215,13 +205,15 @@ func (s *scanner) unescape(codec escape.Codec, i, j int, read reader) {
 		s.scratch = append(s.scratch, nil)
 	}
 	s.layers++
-	for decoder.Offset() < j && !s.done {
-		mapper := decoder.Mapper()
-		first := len(s.changes)
-		s.scratch[layer] = decoder.Append(s.scratch[layer][:0], chunkEnd(src[:j], decoder.Offset()))
+	for i < j && !s.done {
+		start, stop := i, chunkEnd(src[:j], i)
+		s.scratch[layer], i = codec.Append(s.scratch[layer][:0], src[:j], start, stop)
 		s.src = s.scratch[layer]
+		first := len(s.changes)
 		read(s, 0, len(s.src))
-		mapToSource(s.changes[first:], &mapper)
+		if len(s.changes) > first {
+			mapToSource(s.changes[first:], start, slices.Collect(codec.All(src[:j], start, stop)))
+		}
 	}
 	s.layers--
 	s.src = src

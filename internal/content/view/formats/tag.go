@@ -123,13 +123,9 @@ func (s *scanner) noteAttribute(t *tag, name, value []byte) {
 	}
 }
 
-func (s *scanner) attributeValue(b []byte, a attribute, context Context, references escape.Codec) {
+func (s *scanner) attributeValue(b []byte, a attribute, context Context, references *escape.Codec) {
 	value := b[a.value:a.valueEnd]
-	if len(value) == 0 {
-		s.endLine(&s.side)
-		return
-	}
-	isPlain := !mayBeginJSON(value[0]) && !hasSpecial(value)
+	isPlain := len(value) == 0 || !mayBeginJSON(value[0]) && !hasSpecial(value)
 	if isPlain && s.tryLiteral(&s.side, a.value, a.valueEnd) {
 		s.endLine(&s.side)
 		return

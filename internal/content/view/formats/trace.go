@@ -78,7 +78,11 @@ func (r Region) Bytes() []byte { return r.Source[r.Start:r.End] }
 
 // Apply returns the region's bytes after changes that lie inside it.
 func (r Region) Apply(changes []Change) []byte {
-	edited := make([]byte, 0, r.End-r.Start)
+	size := r.End - r.Start
+	for _, c := range changes {
+		size += len(c.Text) - (c.End - c.Start)
+	}
+	edited := make([]byte, 0, size)
 	at := r.Start
 	for _, c := range changes {
 		edited = append(edited, r.Source[at:c.Start]...)
@@ -183,15 +187,29 @@ func (s *scanner) fail(err error) {
 	s.done = true
 }
 
-// mapToSource moves changes from unescaped text to its source. A change that
-// touches part of an escape takes all of it.
-func mapToSource(changes []Change, mapper *escape.Mapper) {
+// mapToSource moves changes from unescaped text to its source, which begins at the
+// offset start and has the given escapes. A change that touches part of an escape
+// takes all of it.
+func mapToSource(changes []Change, start int, escapes []escape.Escape) {
+	shift := start // from an offset in the text to one in the source
+	locate := func(offset int, roundUp bool) int {
+		for ; len(escapes) > 0 && offset+shift > escapes[0].Start; escapes = escapes[1:] {
+			e := escapes[0]
+			if offset+shift < e.Start+len(e.Text) {
+				if roundUp {
+					return e.End
+				}
+				return e.Start
+			}
+			shift += e.End - e.Start - len(e.Text)
+		}
+		return offset + shift
+	}
 	previousEnd := 0
 	for i := range changes {
 		c := &changes[i]
-		start := max(mapper.SourceOffset(c.Start, c.Start == c.End), previousEnd)
-		c.End = max(mapper.SourceOffset(c.End, true), start)
-		c.Start = start
+		c.Start = max(locate(c.Start, c.Start == c.End), previousEnd)
+		c.End = max(locate(c.End, true), c.Start)
 		previousEnd = c.End
 	}
 }

@@ -19,8 +19,17 @@ func (s *scanner) xml() {
 	s.hasMarkup = true
 	s.hasColumns = true
 	readText := (*scanner).embedded
+	inSubset := false // set among the declarations inside a doctype
 	for i := 0; i < len(b) && !s.done; {
 		switch rest := b[i:]; {
+		case inSubset && b[i] == ']':
+			i, inSubset = s.xmlDeclaration(b, i+1)
+		case inSubset && ascii.Spaces[b[i]]:
+			i++
+		case inSubset && !beginsXMLMarkup(b, i):
+			end := subsetStops.Find(b, i+1)
+			s.aside(Fixed, i, end, (*scanner).loose)
+			i = end
 		case !beginsXMLMarkup(b, i):
 			i = s.xmlText(b, i, readText)
 		case ascii.HasPrefix(rest, cdataStart):
@@ -34,8 +43,11 @@ func (s *scanner) xml() {
 		case rest[1] == '?':
 			i = s.instruction(b, i+len("<?"))
 		case rest[1] == '!':
-			i = s.xmlDeclaration(b, i+len("<!"))
+			var opensSubset bool
+			i, opensSubset = s.xmlDeclaration(b, i+len("<!"))
+			inSubset = inSubset || opensSubset
 		default:
+			inSubset = false
 			var t tag
 			i = s.xmlTag(b, i, &t)
 			readText = xmlTextReader(&t)
@@ -108,17 +120,14 @@ var (
 	subsetStops      = ascii.NewSet("<]")
 )
 
-// xmlDeclaration reads a doctype, or a declaration in its internal subset, and
-// returns its end. Only the quoted literals can be edited.
-func (s *scanner) xmlDeclaration(b []byte, i int) int {
+// xmlDeclaration reads a declaration up to its ">", or a doctype up to the "[" of its
+// internal subset, and returns the offset after that. Only quoted literals can be edited.
+func (s *scanner) xmlDeclaration(b []byte, i int) (next int, opensSubset bool) {
 	for i < len(b) {
 		stop := declarationStops.Find(b, i)
 		s.aside(Fixed, i, stop, (*scanner).loose)
-		if stop == len(b) || b[stop] == '>' {
-			return stop + 1
-		}
-		if b[stop] == '[' {
-			return s.internalSubset(b, stop+1)
+		if stop == len(b) || b[stop] == '>' || b[stop] == '[' {
+			return stop + 1, ascii.HasPrefix(b[stop:], "[")
 		}
 		end := ascii.FindByte(b, stop+1, b[stop])
 		s.aside(DoctypeLiteral, stop+1, end, func(s *scanner, i, j int) {
@@ -126,34 +135,5 @@ func (s *scanner) xmlDeclaration(b []byte, i int) int {
 		})
 		i = end + 1
 	}
-	return i
-}
-
-// internalSubset reads the declarations inside a doctype, and the "]>" after them.
-func (s *scanner) internalSubset(b []byte, i int) int {
-	if s.nesting > 0 {
-		return i // a subset cannot hold another
-	}
-	s.nesting++
-	defer func() { s.nesting-- }()
-	for i < len(b) && b[i] != ']' {
-		switch rest := b[i:]; {
-		case ascii.Spaces[b[i]]:
-			i++
-		case ascii.HasPrefix(rest, "<!--"):
-			i = s.xmlComment(b, i+len("<!--"), "-->")
-		case ascii.HasPrefix(rest, "<?"):
-			i = s.instruction(b, i+len("<?"))
-		case ascii.HasPrefix(rest, "<!"):
-			i = s.xmlDeclaration(b, i+len("<!"))
-		default:
-			end := subsetStops.Find(b, i+1)
-			s.aside(Fixed, i, end, (*scanner).loose)
-			i = end
-		}
-	}
-	if i < len(b) {
-		return s.xmlDeclaration(b, i+1)
-	}
-	return i
+	return i, false
 }

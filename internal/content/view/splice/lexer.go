@@ -5,17 +5,15 @@ import (
 	"unicode/utf8"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view/ascii"
-	"github.com/odexa-gateway/caddy-odexa/internal/content/view/formats"
 )
 
 type tokenKind uint8
 
 const (
-	delimiter tokenKind = iota // white space, a quote, a comment mark, a bracket or a separator
-	code                       // names, numbers and operators
-	quoted                     // the inside of a string or a template
-	comment                    // the inside of a comment
-	regex                      // the inside of a regular expression
+	code    tokenKind = iota // names, numbers and operators
+	quoted                   // the inside of a string or a template
+	comment                  // the inside of a comment
+	regex                    // the inside of a regular expression
 )
 
 type token struct {
@@ -26,16 +24,15 @@ type token struct {
 }
 
 // A lexer divides a script or a style sheet into tokens. It tells apart only what
-// decides how a replacement must be escaped.
+// decides how a replacement must be escaped, and skips white space, quotes, comment
+// marks, brackets and separators, which are never edited.
 type lexer struct {
 	src   []byte
 	isCSS bool
 
-	token token
-	// After an opening delimiter, queue holds the inside and the closing delimiter.
-	// The last queued of them are still to come.
-	queue  [2]token
-	queued int
+	// visit takes each token that is not a delimiter.
+	visit func(token)
+
 	// braces is a stack with a bit for each open brace, set if it is a template's "${".
 	braces uint64
 	// afterOperand is set where a slash would divide, and not begin a regular expression.
@@ -43,14 +40,6 @@ type lexer struct {
 	// No slash before noRegexUntil begins a regular expression. Remembering that
 	// keeps a long line from being searched once for each slash.
 	noRegexUntil int
-}
-
-func newLexer(region formats.Region) lexer {
-	return lexer{
-		src:   region.Source[:region.End],
-		isCSS: region.Context == formats.CSS,
-		token: token{kind: delimiter, start: region.Start, end: region.Start},
-	}
 }
 
 var (
@@ -67,41 +56,36 @@ var (
 	}()
 )
 
-// next moves to the following token, and reports whether there is one.
-func (x *lexer) next() bool {
-	if x.queued > 0 {
-		x.token = x.queue[len(x.queue)-x.queued]
-		x.queued--
-		return true
-	}
-	b, i := x.src, x.token.end
-	if i == len(b) {
-		return false
-	}
+// next reads the token or delimiter at i, and returns its end.
+func (x *lexer) next(i int) int {
+	b := x.src
 	switch c := b[i]; {
 	case ascii.Spaces[c]:
-		x.token = token{kind: delimiter, start: i, end: ascii.Spaces.Skip(b, i)}
+		return i + 1
 	case !codeEnds[c]:
-		x.readCode(i)
+		return x.readCode(i)
 	case c == '"' || c == '\'' || c == '`' && !x.isCSS:
-		x.readString(i, c)
+		return x.readString(i, c)
 	case c == '}' && x.braces&1 != 0: // the template goes on
 		x.braces >>= 1
-		x.readString(i, '`')
+		return x.readString(i, '`')
 	case ascii.HasPrefix(b[i:], "/*"):
-		x.enclose(comment, i, i+len("/*"), ascii.Find(b, i+len("/*"), "*/"), len("*/"))
+		return x.emit(comment, i+len("/*"), ascii.Find(b, i+len("/*"), "*/")) + len("*/")
 	case ascii.HasPrefix(b[i:], "//") && !x.isCSS:
-		x.enclose(comment, i, i+len("//"), ascii.LineEnds.Find(b, i), 0)
+		return x.emit(comment, i+len("//"), ascii.LineEnds.Find(b, i))
 	case c == '/' && !x.isCSS && !x.afterOperand && i >= x.noRegexUntil:
-		x.readRegex(i)
-	default:
-		x.readPunctuation(i)
+		return x.readRegex(i)
 	}
-	return true
+	return x.readPunctuation(i)
 }
 
-func (x *lexer) readPunctuation(i int) {
-	x.token = token{kind: delimiter, start: i, end: i + 1}
+// emit visits a token and returns its end.
+func (x *lexer) emit(kind tokenKind, start, end int) int {
+	x.visit(token{kind, start, end, x.afterOperand})
+	return end
+}
+
+func (x *lexer) readPunctuation(i int) int {
 	c := x.src[i]
 	switch c {
 	case '{':
@@ -111,9 +95,10 @@ func (x *lexer) readPunctuation(i int) {
 	}
 	// A slash after "<" belongs to an end tag in JSX, or in markup that is not script.
 	x.afterOperand = c == ')' || c == ']' || c == '<'
+	return i + 1
 }
 
-func (x *lexer) readCode(i int) {
+func (x *lexer) readCode(i int) int {
 	b, end := x.src, i
 	for end < len(b) && !codeEnds[b[end]] {
 		if b[end] == '\\' && end+1 < len(b) {
@@ -124,8 +109,9 @@ func (x *lexer) readCode(i int) {
 	for ascii.Spaces[b[end-1]] && b[end-2] != '\\' {
 		end--
 	}
-	x.token = token{kind: code, start: i, end: end, followsOperand: x.afterOperand}
+	x.emit(code, i, end)
 	x.afterOperand = endsInOperand(b[i:end])
+	return end
 }
 
 // endsInOperand reports whether a piece of code ends in a value.
@@ -143,17 +129,8 @@ func endsInOperand(code []byte) bool {
 	return true
 }
 
-// enclose makes three tokens: the opening delimiter src[i:start], the inside
-// src[start:end], and the closing delimiter after it.
-func (x *lexer) enclose(kind tokenKind, i, start, end, closerLen int) {
-	x.token = token{kind: delimiter, start: i, end: start}
-	x.queue[0] = token{kind: kind, start: start, end: end}
-	x.queue[1] = token{kind: delimiter, start: end, end: min(end+closerLen, len(x.src))}
-	x.queued = len(x.queue)
-}
-
 // readString reads a string, or a template up to its next "${".
-func (x *lexer) readString(i int, quote byte) {
+func (x *lexer) readString(i int, quote byte) int {
 	b := x.src
 	x.afterOperand = true
 	end := stringStops.Find(b, i+1)
@@ -165,19 +142,18 @@ func (x *lexer) readString(i int, quote byte) {
 		if quote == '`' && ascii.HasPrefix(b[end:], "${") {
 			x.braces = x.braces<<1 | 1
 			x.afterOperand = false
-			x.enclose(quoted, i, i+1, end, len("${"))
-			return
+			return x.emit(quoted, i+1, end) + len("${")
 		}
 		if c == '\\' && end+1 < len(b) {
 			end = max(end+1, ascii.SkipLineEnd(b, end+1)-1)
 		}
 	}
-	x.enclose(quoted, i, i+1, end, 1)
+	return x.emit(quoted, i+1, end) + 1
 }
 
 // readRegex reads the regular expression at i. If none ends on this line, the
 // slash is punctuation.
-func (x *lexer) readRegex(i int) {
+func (x *lexer) readRegex(i int) int {
 	b, inClass := x.src, false
 	end := regexStops.Find(b, i+1)
 	for ; end < len(b) && !ascii.LineEnds[b[end]]; end = regexStops.Find(b, end+1) {
@@ -189,11 +165,10 @@ func (x *lexer) readRegex(i int) {
 		case '/':
 			if !inClass {
 				x.afterOperand = true
-				x.enclose(regex, i, i+1, end, 1)
-				return
+				return x.emit(regex, i+1, end) + 1
 			}
 		}
 	}
 	x.noRegexUntil = end
-	x.readPunctuation(i)
+	return x.readPunctuation(i)
 }

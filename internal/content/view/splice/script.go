@@ -11,7 +11,9 @@ import (
 type scriptWriter struct {
 	*writer
 	lexer
-	out []formats.Change
+	token token
+	// pending holds the changes that have not been written to out.
+	pending, out []formats.Change
 	// written is the end of the last change in out.
 	written int
 	// closeQuoteAt is where a string that rewriteCode has opened must end, or -1.
@@ -21,40 +23,33 @@ type scriptWriter struct {
 }
 
 func (w *writer) rewriteScript(region formats.Region, changes []formats.Change) []formats.Change {
-	s := scriptWriter{
-		writer:       w,
-		lexer:        newLexer(region),
-		out:          make([]formats.Change, 0, len(changes)),
-		written:      region.Start,
-		closeQuoteAt: -1,
-	}
-	for _, c := range changes {
-		s.split(c)
+	s := &scriptWriter{writer: w, pending: changes, written: region.Start, closeQuoteAt: -1}
+	s.lexer = lexer{src: region.Source[:region.End], isCSS: region.Context == formats.CSS, visit: s.takeToken}
+	s.out = make([]formats.Change, 0, len(changes))
+	for i := region.Start; i < region.End && len(s.pending) > 0; {
+		i = s.next(i)
 	}
 	s.closeQuote()
 	return s.out
 }
 
-// split divides a change among the tokens that it touches, and gives its text to
-// the first. Delimiters stay in place, so a span that runs from one string into the
-// next leaves two strings.
-func (s *scriptWriter) split(c formats.Change) {
-	isInsertion := c.Start == c.End
-	// An insertion at the end of a token belongs to that token.
-	for s.token.end < c.Start || s.token.end == c.Start && (!isInsertion || s.token.kind == delimiter) {
-		if !s.next() {
-			break
-		}
-	}
-	for {
-		start, end := max(c.Start, s.token.start), min(c.End, s.token.end)
-		if s.token.kind != delimiter && (start < end || isInsertion) {
+// takeToken writes the parts of the pending changes that lie in a token. A change
+// gives its text to the first token that it touches, and an insertion at a delimiter
+// goes to the next token. Delimiters stay in place, so a span that runs from one
+// string into the next leaves two strings.
+func (s *scriptWriter) takeToken(t token) {
+	s.token = t
+	for len(s.pending) > 0 && s.pending[0].Start <= t.end {
+		c := &s.pending[0]
+		start, end := max(c.Start, t.start), min(c.End, t.end)
+		if start < end || c.Start == c.End {
 			s.rewriteInToken(formats.Change{Start: start, End: max(start, end), Text: c.Text})
 			c.Text = ""
 		}
-		if s.token.end >= c.End || !s.next() {
+		if c.End > t.end {
 			return
 		}
+		s.pending = s.pending[1:]
 	}
 }
 
@@ -84,7 +79,7 @@ func (s *scriptWriter) rewriteInToken(c formats.Change) {
 	if c.Text == "" && (last == '*' || last == '$' || last == '/' && s.token.kind != quoted) {
 		c.Text = filler
 	}
-	s.emit(c)
+	s.write(c)
 }
 
 // numberKey returns the suffix for a change that edits a key. Every edited key after
@@ -134,13 +129,13 @@ func (s *scriptWriter) rewriteCode(c formats.Change) {
 			start, end = floor, s.token.end
 		case start < len(s.src) && !ascii.IsDigit(s.src[start]) && wordBytes.Skip(s.src[:c.End], start) == c.End:
 			c.Text = filler + asName(c.Text) // the filler keeps it from being a keyword or a known global
-			s.emit(c)
+			s.write(c)
 			return
 		}
-		s.emit(insertion(start, `"`))
+		s.write(insertion(start, `"`))
 	}
 	c.Text = s.quoteScript(c.Text)
-	s.emit(c)
+	s.write(c)
 	s.closeQuoteAt = wordBytes.Skip(s.src[:s.token.end], max(s.closeQuoteAt, end))
 }
 
@@ -160,12 +155,12 @@ func (s *scriptWriter) isScalar() bool {
 // closeQuote ends the string that rewriteCode has opened, if there is one.
 func (s *scriptWriter) closeQuote() {
 	if s.closeQuoteAt >= 0 {
-		s.emit(insertion(s.closeQuoteAt, `"`))
+		s.write(insertion(s.closeQuoteAt, `"`))
 		s.closeQuoteAt = -1
 	}
 }
 
-func (s *scriptWriter) emit(c formats.Change) {
+func (s *scriptWriter) write(c formats.Change) {
 	s.written = c.End
 	s.out = append(s.out, c)
 }

@@ -14,9 +14,37 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view/formats"
 )
 
+// Patch is a list of changes to one body. It does not refer to the body, never
+// changes, and is safe for concurrent use.
+type Patch struct {
+	changes []formats.Change
+	notes   []string
+}
+
+// Changed reports whether the patch changes the body at all.
+func (p Patch) Changed() bool { return len(p.changes) > 0 }
+
+// Notes returns the annotations that the format has no place for. They are not escaped.
+func (p Patch) Notes() []string { return p.notes }
+
+// Size returns about how many bytes of memory the patch holds.
+func (p Patch) Size() int {
+	const perChange = 32
+	size := perChange*cap(p.changes) + len(strings.Join(p.notes, ""))
+	for _, c := range p.changes {
+		size += len(c.Text)
+	}
+	return size
+}
+
+// Apply returns a patched copy of the body for which the patch was made.
+func (p Patch) Apply(body []byte) []byte {
+	return formats.Region{Source: body, End: len(body)}.Apply(p.changes)
+}
+
 // Splice returns the patch that makes the edits, which must be in order and must not
-// overlap. The document is the text of body, and encoder is for its charset.
-func Splice(doc *formats.Document, body []byte, encoder *charset.Encoder, edits []formats.Edit) (Patch, error) {
+// overlap. The encoder is for the charset of the document's body.
+func Splice(doc *formats.Document, encoder *charset.Encoder, edits []formats.Edit) (Patch, error) {
 	if err := checkOrder(edits, len(doc.Content.Text)); err != nil {
 		return Patch{}, err
 	}
@@ -44,7 +72,7 @@ func Splice(doc *formats.Document, body []byte, encoder *charset.Encoder, edits 
 		c := &changes[i]
 		c.Start, c.End, c.Text = encoder.Encode(c.Start, c.End, c.Text)
 	}
-	return newPatch(withoutEmpty(changes), notes, len(body)), nil
+	return Patch{withoutEmpty(changes), notes}, nil
 }
 
 func checkOrder(edits []formats.Edit, textLen int) error {
