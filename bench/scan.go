@@ -11,6 +11,7 @@ import (
 	"github.com/betterleaks/betterleaks/regexp/re2"
 	gitleaks "github.com/zricethezav/gitleaks/v8/detect"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/pii"
@@ -27,7 +28,7 @@ func findings(content *detect.Content) (n int) {
 }
 
 func htmlText(page []byte) *detect.Content {
-	return must(view.New(view.Classify("text/html; charset=utf-8", page), page)).Content()
+	return must(view.New(media.Classify("text/html; charset=utf-8", page), page)).Content()
 }
 
 // timePerCall runs a function for about a fifth of a turn.
@@ -69,7 +70,7 @@ func scanTable() {
 			func(file []byte) { git.DetectString(string(file)) },
 			func(file []byte) { findings(&detect.Content{Text: file}) },
 			func(file []byte) {
-				v := must(view.New(view.Classify(input.mediaType+"; charset=utf-8", file), file))
+				v := must(view.New(media.Classify(input.mediaType+"; charset=utf-8", file), file))
 				findings(v.Content())
 				v.Release()
 			},

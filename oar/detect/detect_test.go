@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/fake"
@@ -132,7 +133,7 @@ func eachPage(tb testing.TB, visit func(path string, c *detect.Content)) {
 		if err != nil {
 			return err
 		}
-		if kind := view.Classify(mime.TypeByExtension(filepath.Ext(path)), body); kind.Format != view.Binary {
+		if kind := media.Classify(mime.TypeByExtension(filepath.Ext(path)), body); kind.Format != media.Binary {
 			v, err := view.New(kind, body)
 			if err != nil {
 				return err

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
@@ -40,10 +39,8 @@ func (in *Inspection) transform(result *oar.Result) (changed bool, refusal *Refu
 		return false, nil
 	}
 	d.close()
-	output := patch.Apply(d.Data)
-	patched := bytes.NewBuffer(body.Allocate(int(output.Len())))
-	_, _ = output.WriteTo(patched) // a bytes.Buffer never fails
-	in.document = newDocument(Content{Type: d.Type, Data: patched.Bytes()})
+	patched := patch.Append(body.Allocate(len(d.Data)+patch.Growth()), d.Data)
+	in.document = newDocument(Content{Type: d.Type, Data: patched})
 	return true, nil
 }
 

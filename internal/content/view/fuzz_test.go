@@ -274,7 +274,7 @@ func edit(t *testing.T, f media.Format, doc string, choose func(*View) []Edit) (
 	} else if err != nil {
 		t.Fatalf("%q: %v", doc, err)
 	}
-	return string(patch.Apply(v.decoded.Body)), true
+	return string(patch.Append(nil, v.decoded.Body)), true
 }
 
 // checkAnyInput holds for every sequence of bytes.

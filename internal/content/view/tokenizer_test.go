@@ -98,7 +98,7 @@ func checkAgainstTokenizer(t *testing.T, doc string) {
 	if err != nil {
 		return
 	}
-	out := string(patch.Apply(v.decoded.Body))
+	out := string(patch.Append(nil, v.decoded.Body))
 	after := tokenize(out)
 	if strings.Contains(out, "_Q_") && len(after.markup) > len(before.markup) {
 		// A parser drops an attribute that repeats a name, but not once that name is edited.

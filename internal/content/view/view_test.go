@@ -37,7 +37,11 @@ func spliced(t testing.TB, v *View, edits []Edit) string {
 	if err != nil {
 		t.Fatalf("%q: %v", v.decoded.Body, err)
 	}
-	return string(patch.Apply(v.decoded.Body))
+	patched := patch.Append(nil, v.decoded.Body)
+	if len(patched) != len(v.decoded.Body)+patch.Growth() {
+		t.Fatalf("%q became %q, with a growth of %d", v.decoded.Body, patched, patch.Growth())
+	}
+	return string(patched)
 }
 
 func TestRedaction(t *testing.T) {

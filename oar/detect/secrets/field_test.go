@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/detecttest"
@@ -14,7 +15,7 @@ import (
 func checkBody(t *testing.T, mediaType, marked string) {
 	t.Helper()
 	find := func(body string) (values []string) {
-		v, err := view.New(view.Classify(mediaType, []byte(body)), []byte(body))
+		v, err := view.New(media.Classify(mediaType, []byte(body)), []byte(body))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -139,12 +140,12 @@ func (r readOnce) StartsEntry(int) bool {
 }
 
 func TestBodyWithoutSuchNameIsReadOnce(t *testing.T) {
-	for format, body := range map[view.Format]string{
-		view.XML:  `<rss><item id="1"><title>Choose a password well</title></item></rss>`,
-		view.JSON: `{"forgotPassword":"sunshine","keyword":"sunshine"}`,
-		view.HTML: "<table><tr><th>Name<th>Password rules<tr><td>margaret<td>sunshine</table>",
+	for format, body := range map[media.Format]string{
+		media.XML:  `<rss><item id="1"><title>Choose a password well</title></item></rss>`,
+		media.JSON: `{"forgotPassword":"sunshine","keyword":"sunshine"}`,
+		media.HTML: "<table><tr><th>Name<th>Password rules<tr><td>margaret<td>sunshine</table>",
 	} {
-		v, err := view.New(view.Type{Format: format}, []byte(body))
+		v, err := view.New(media.Type{Format: format}, []byte(body))
 		if err != nil {
 			t.Fatal(err)
 		}

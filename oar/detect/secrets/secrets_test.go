@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/fake"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
@@ -160,8 +161,8 @@ func FuzzDetect(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		detecttest.Spans(t, all, detecttest.Content(text))
-		for _, format := range []view.Format{view.HTML, view.XML, view.JSON, view.CSV, view.Form} {
-			if v, err := view.New(view.Type{Format: format}, []byte(text)); err == nil {
+		for _, format := range []media.Format{media.HTML, media.XML, media.JSON, media.CSV, media.Form} {
+			if v, err := view.New(media.Type{Format: format}, []byte(text)); err == nil {
 				detecttest.Spans(t, all, v.Content())
 				v.Release()
 			}

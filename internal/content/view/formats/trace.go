@@ -78,18 +78,18 @@ func (r Region) Bytes() []byte { return r.Source[r.Start:r.End] }
 
 // Apply returns the region's bytes after changes that lie inside it.
 func (r Region) Apply(changes []Change) []byte {
-	size := r.End - r.Start
-	for _, c := range changes {
-		size += len(c.Text) - (c.End - c.Start)
-	}
-	edited := make([]byte, 0, size)
+	return r.Append(make([]byte, 0, r.End-r.Start), changes)
+}
+
+// Append is Apply that appends to dst.
+func (r Region) Append(dst []byte, changes []Change) []byte {
 	at := r.Start
 	for _, c := range changes {
-		edited = append(edited, r.Source[at:c.Start]...)
-		edited = append(edited, c.Text...)
+		dst = append(dst, r.Source[at:c.Start]...)
+		dst = append(dst, c.Text...)
 		at = c.End
 	}
-	return append(edited, r.Source[at:r.End]...)
+	return append(dst, r.Source[at:r.End]...)
 }
 
 // A Rewriter makes the changes inside a region safe for its context. It may alter

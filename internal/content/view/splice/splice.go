@@ -37,9 +37,18 @@ func (p Patch) Size() int {
 	return size
 }
 
-// Apply returns a patched copy of the body for which the patch was made.
-func (p Patch) Apply(body []byte) []byte {
-	return formats.Region{Source: body, End: len(body)}.Apply(p.changes)
+// Growth returns how much longer the patch makes the body. It may be negative.
+func (p Patch) Growth() int {
+	growth := 0
+	for _, c := range p.changes {
+		growth += len(c.Text) - (c.End - c.Start)
+	}
+	return growth
+}
+
+// Append appends to dst a patched copy of the body for which the patch was made.
+func (p Patch) Append(dst, body []byte) []byte {
+	return formats.Region{Source: body, End: len(body)}.Append(dst, p.changes)
 }
 
 // Splice returns the patch that makes the edits, which must be in order and must not
