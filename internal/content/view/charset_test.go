@@ -13,7 +13,6 @@ import (
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view/charset"
-	"github.com/odexa-gateway/caddy-odexa/internal/testkit/fake"
 )
 
 func TestCharsets(t *testing.T) {
@@ -80,7 +79,8 @@ func TestUnknownAndFalseLabels(t *testing.T) {
 		"or write to a@b.org":      media.UTF16BE,
 		"\uFEFFa@b.org":            media.UTF16LE,
 		"\uFEFF日本 a@b.org":         media.UTF16BE,
-		"in four bytes: a@b.org":   media.UTF32BE,
+		"\uFEFFഉപയോഗിച്ചുകൊണ്ടിരിക്കുകയായിരുന്നു" + strings.Repeat("…", 40) + " a@b.org": media.UTF16LE,
+		"in four bytes: a@b.org": media.UTF32BE,
 		"\uFEFF════════════════════════\n　　　　　　　　一、总则 a@b.org": media.UTF16LE,
 	}
 	for _, format := range []media.Format{media.Plain, media.HTML, media.CSV} {
@@ -123,7 +123,7 @@ func TestMixedEncodingsAreNotRead(t *testing.T) {
 		narrow + wide,
 		narrow + " " + wide,
 		"\xff\xfe" + strings.Repeat(wide, 100) + "and then single-byte text that holds a@b.org",
-		"\xff\xfe" + strings.Repeat(wide, 100) + fake.Card(),
+		"\xff\xfe" + strings.Repeat(wide, 100) + "4539 1488 0343 6467",
 		"\uFEFF" + wide,
 		encode(media.UTF16LE, strings.Repeat("日本語です", 400)) + wide, // nothing at its start shows UTF-16
 	} {

@@ -113,11 +113,15 @@ func hasSingleByteText(body []byte, bigEndian bool) bool {
 		switch {
 		case !printable(low) || !printable(high):
 			run = 0
-		case high == 0x25 || 0x30 <= high && high <= 0x31:
-			// Box drawing, kana and Korean letters do come in long rows, so they prove nothing.
+		case high < ' ' || high == 0x25 || high == 0x30 || high == 0x31:
+			// Some Indian scripts, box drawing, kana and Korean letters do come in
+			// long rows, so they prove nothing.
+		case i > 0 && body[i] == body[i-2] && body[i+1] == body[i-1]:
+			// Neither does a row of dots or dashes.
 		case 0x34 <= high && high <= 0x4d:
 			// These ideographs are very rare, while secrets are full of such bytes.
-			run += 4
+			// Three of them are enough.
+			run += maxASCIIPairs/3 + 1
 			total++
 		default:
 			run++
