@@ -85,7 +85,7 @@ func (l *lab) jobs() []job {
 		{"`odexa check`", "13 KiB policy", command("odexa check FILE", policy)},
 		{"`odexa explain`", "13 KiB policy", command("odexa explain --policy FILE --agent Googlebot "+policies.Origin+"/a", policy)},
 		{"`odexa renew`", "13 KiB policy", command("odexa renew FILE", policy)},
-		{"`odexa init --from-robots`", "100 lines", command("odexa init --origin "+policies.Origin+" --from-robots FILE",
+		{"`odexa init --from-robots`", "100 lines", command("odexa init --origin "+policies.Origin+" --approximate --from-robots FILE",
 			lines(50, func(i int) string { return fmt.Sprintf("User-agent: *\nDisallow: /closed-%d/", i) }))},
 		{"`odexa eval`", "10,000 lines", command("odexa eval --policy largest.json",
 			lines(10_000, visit(`{"url":"`+policies.Origin+`%s%.0s","actions":["retrieve","store"],"purposes":["search_indexing"]}`)))},

@@ -7,15 +7,6 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
 )
 
-func featureTables(l *lab) []table {
-	return []table{
-		{"Check endpoint", l.checkTable},
-		{"Identity and agreements, 1 KiB", l.identityTable},
-		{"Rules, 1 KiB", l.ruleTable},
-		{"Many sites, 1 KiB", l.siteTable},
-	}
-}
-
 func withHeader(requests []request, pairs ...string) []request {
 	for _, r := range requests {
 		for i := 0; i < len(pairs); i += 2 {

@@ -28,7 +28,17 @@ func main() {
 	log.SetFlags(0)
 	l := newLab()
 	defer l.close()
-	for _, table := range slices.Concat(trafficTables(l), libraryTables(), featureTables(l), []table{{"Commands and config loads", l.commandTable}}) {
+	tables := append(trafficTables(l),
+		table{"Secret and personal-data scan, one core", scanTable},
+		table{"Time by body size", l.sizeTable},
+		table{"Memory under many large bodies", l.memoryTable},
+		table{"Check endpoint", l.checkTable},
+		table{"Identity and agreements, 1 KiB", l.identityTable},
+		table{"Rules, 1 KiB", l.ruleTable},
+		table{"Many sites, 1 KiB", l.siteTable},
+		table{"Commands and config loads", l.commandTable},
+	)
+	for _, table := range tables {
 		if regexp.MustCompile("(?i)" + *only).MatchString(table.title) {
 			fmt.Printf("\n### %s\n\n", table.title)
 			table.run()

@@ -91,8 +91,5 @@ func scanTable() {
 		}
 		row(cells...)
 	}
-}
-
-func libraryTables() []table {
-	return []table{{"Secret and personal-data scan, one core", scanTable}, {"A four-term condition", conditionTable}}
+	fmt.Println("\nTargets: 25× betterleaks for the scan, and 12× with the HTML view.")
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/fake"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
-	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
 const (
@@ -101,7 +100,6 @@ func trafficTables(l *lab) []table {
 				contender{"bare `reverse_proxy`", "", site(proxy), visits(searchers), 200, "Lorem"},
 				contender{"`odexa`, agents", "", site(odexaWith(""), proxy), visits(searchers), 200, "Lorem"},
 				contender{"`odexa`, visitors", "", site(odexaWith(""), proxy), visits(browsers), 200, "Lorem"},
-				contender{"no check, but an agent's four headers", "", site(agentHeaders, proxy), visits(searchers), 200, "Lorem"},
 				contender{"Coraza", "", site(corazaGate, proxy), visits(searchers), 200, "Lorem"},
 				contender{"`header_regexp`", "", site(regexpGate, proxy), visits(searchers), 200, "Lorem"},
 			)
@@ -110,12 +108,11 @@ func trafficTables(l *lab) []table {
 			l.compare(
 				contender{"`respond 403`", "", site("respond 403"), visits(trainers), 403, ""},
 				contender{"`odexa`, with reasons", "", site(odexaWith("")), visits(trainers), 403, "no-training"},
-				contender{"no check, but a refusal's headers and body", "", site(agentHeaders, cannedBody), visits(trainers), 403, "xxx"},
 				contender{"Coraza", "", site(corazaGate), visits(trainers), 403, ""},
 				contender{"`header_regexp`", "", site(regexpGate), visits(trainers), 403, ""},
 			)
 		}},
-		{"Inspection of 100 KiB pages, both built-in packs", func() {
+		{"Inspection of 100 KiB pages, with builtin:secrets and builtin:pii", func() {
 			proxy := l.proxy()
 			l.compare(
 				contender{"bare `reverse_proxy`", "", site(proxy), pageVisits("/new/page/"), 200, "<html"},
@@ -125,13 +122,7 @@ func trafficTables(l *lab) []table {
 				contender{"`oar`, seen before, a redaction", "", site(packs, proxy), pageVisits("/leak/"), 200, "[REDACTED]"},
 				contender{"Coraza, six patterns", "", site(corazaScan(), proxy), pageVisits("/new/page/"), 200, "<html"},
 			)
+			fmt.Println("\nTargets: 3× for new bytes, 5× with a redaction, and 1.6× for a page seen before.")
 		}},
 	}
 }
-
-// These show what it costs Caddy just to send as much as a verdict must say.
-var (
-	agentHeaders = "header {\nOdexa-Decision permit\nCache-Control private\nVary \"User-Agent, Odexa-Use, Signature-Agent, Signature-Input\"\n" +
-		"Link `<" + policies.Origin + odexa.PolicyPath + `>; rel="` + odexa.LinkRelation + "\"`\n}"
-	cannedBody = "respond " + strings.Repeat("x", 520) + " 403"
-)
