@@ -37,7 +37,7 @@ func runDemo(t *testing.T, binary string) {
 	if got := c.Get(testkit.Browser, "/guides/setup"); !strings.Contains(got.Body, "GITHUB_TOKEN=ghp_") {
 		t.Errorf("a browser got %v", got)
 	}
-	if got := c.Get(testkit.ChatGPTUser, "/guides/setup"); !strings.Contains(got.Body, "<code>GITHUB_TOKEN=[REDACTED]</code>, or write to [REDACTED].") {
+	if got := c.Get(testkit.ChatGPTUser, "/guides/setup"); !strings.Contains(got.Body, "<code>GITHUB_TOKEN=[REDACTED]</code>, or write to ops@publisher.example.") {
 		t.Errorf("an agent got %v", got)
 	}
 	dashboard := testkit.NewClient(t, regexp.MustCompile(`Dashboard: (\S+)/`).FindStringSubmatch(process.Log())[1], testkit.HTTP1)

@@ -12,7 +12,7 @@ func origin() http.Handler {
 	mux := http.NewServeMux()
 	for pattern, body := range map[string]string{
 		"/{$}":          `<h1>Field notes</h1><p>Read the <a href="/guides/setup">set-up guide</a>.</p>`,
-		"/guides/setup": `<h1>Set-up</h1><p>Export <code>GITHUB_TOKEN=` + token + `</code>, or write to ops&#64;publisher.example.</p>`,
+		"/guides/setup": `<h1>Set-up</h1><p>Export <code>GITHUB_TOKEN=` + token + `</code>, or write to ops@publisher.example.</p>`,
 		"/drafts/":      `<h1>Next week's issue</h1><p>Not for crawlers.</p>`,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
