@@ -43,7 +43,7 @@ type App struct {
 	ctx      caddy.Context
 	host     caddyhost.Config
 	logger   *zap.Logger
-	notices  *notice.Limiter
+	advisor  observe.Advisor
 	watcher  watch.Group
 	observer observe.Gateway
 	crawlers *registry.Registry
@@ -69,8 +69,8 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	}
 	a.ctx = ctx
 	a.logger = ctx.Logger()
-	a.host = caddyhost.Config{Logger: a.logger, Identify: a.identify, OnUntrustedPeer: a.noticeUntrustedCDN}
-	a.notices = notice.New()
+	a.advisor = observe.Advisor{Logger: a.logger, Notices: notice.New()}
+	a.host = caddyhost.Config{Logger: a.logger, Identify: a.identify, OnUntrustedPeer: a.advisor.UntrustedPeer}
 	a.watcher.Logger = a.logger
 	a.crawlers, err = newRegistry(a.Agents)
 	if err != nil {
@@ -110,6 +110,11 @@ func loadApp(ctx caddy.Context) (*App, *caddyhost.Server, error) {
 	app := loaded.(*App)
 	server, err := app.host.Server(ctx)
 	return app, server, err
+}
+
+// advisorFor returns an advisor that logs under the name of the handler being provisioned.
+func (a *App) advisorFor(ctx caddy.Context) observe.Advisor {
+	return observe.Advisor{Logger: ctx.Logger(), Notices: a.advisor.Notices}
 }
 
 // monitors reports whether a handler with the given mode option is in monitor

@@ -4,11 +4,9 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"go.uber.org/zap"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
@@ -62,18 +60,14 @@ func (c *Check) Provision(ctx caddy.Context) error {
 func (c *Check) ServeHTTP(w http.ResponseWriter, r *http.Request, _ caddyhttp.Handler) error {
 	ex := c.host.Begin(r)
 	if ex == nil {
-		if c.notices.Due("check peer", time.Minute) {
-			c.logger.Warn("refused a check from a peer that is not trusted. If it is your proxy, "+
-				"list it with `trusted_proxies static <ranges>` in the global `servers` block", zap.String("peer", r.RemoteAddr))
-		}
+		c.advisor.CheckFromStranger(r)
 		reply.NewProblem(http.StatusForbidden, "Only the site's own proxy may ask for a verdict.").Write(w)
 		return nil
 	}
-	err := c.endpoint.Serve(w, r, ex)
-	if err != nil && c.notices.Due(err.Error(), time.Minute) {
-		c.logger.Error("a check did not say which request it is about", zap.Error(err))
+	if err := c.endpoint.Serve(w, r, ex); err != nil {
+		c.advisor.CheckIncomplete(err)
 	}
-	c.logUnavailable(ex)
+	c.advisor.Unavailable(ex)
 	c.app.observer.Verdict(ex)
 	return nil
 }

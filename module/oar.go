@@ -165,7 +165,7 @@ func (o *OAR) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.H
 		if o.SharedCache != "" {
 			ex.Caches.Mode = o.cacheMode
 		}
-		o.app.noticeIgnoredVary(ex)
+		o.app.advisor.IgnoredVary(ex)
 		in := o.mount.Inspection(r, o.monitor, func() *inspect.Inspection { return o.rules.Get().Begin(&o.site, ex, r) })
 		// This is deferred because a reverse proxy panics when its upstream dies.
 		defer func() {

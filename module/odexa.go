@@ -8,6 +8,7 @@ import (
 
 	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
+	"github.com/odexa-gateway/caddy-odexa/internal/publisher/site"
 )
 
 func init() { caddy.RegisterModule(new(Odexa)) }
@@ -37,7 +38,8 @@ type Odexa struct {
 
 	mount     *caddyhost.Mount
 	cacheMode exchange.CacheMode
-	robots    robotsMerge
+	// robots is nil for `robots off`.
+	robots *site.Robots
 }
 
 // CaddyModule returns the Caddy module information.
@@ -55,6 +57,10 @@ func (o *Odexa) Provision(ctx caddy.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	robotsOff, err := choose("robots", o.Robots, "merge", "off")
+	if err != nil {
+		return err
+	}
 	o.cacheMode, err = exchange.ParseCacheMode(o.SharedCache)
 	if err != nil {
 		return err
@@ -65,23 +71,29 @@ func (o *Odexa) Provision(ctx caddy.Context) (err error) {
 	o.mount = o.server.Mount(o)
 	o.mount.Origin = o.Origin
 	o.mount.Site = &caddyhost.Site{Files: o.guard.Files, Loopback: o.loopback, AuditWarns: auditWarns || o.guard.Monitor}
-	return o.robots.provision(o)
+	if !robotsOff {
+		o.robots = site.NewRobots(&o.guard, o.app.crawlers, o.server.ErrorHandling(), o.advisor.RobotsIncomplete)
+	}
+	return nil
 }
 
 // ServeHTTP implements caddyhttp.MiddlewareHandler.
 func (o *Odexa) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 	return o.mount.Serve(w, r, next, func(ex *exchange.Exchange) (err error) {
 		ex.Caches.Mode = o.cacheMode
-		o.app.noticeIgnoredVary(ex)
+		o.app.advisor.IgnoredVary(ex)
 		o.server.LogVerdict(r, ex)
 		// This is deferred because a reverse proxy panics when its upstream dies.
 		defer func() {
-			o.logUnavailable(ex)
+			o.advisor.Unavailable(ex)
 			if !o.mount.WillRunAgain(r, err) {
 				o.app.observer.Verdict(ex)
 			}
 		}()
-		return o.guard.Serve(w, r, ex, o.robots.wrap(ex, next.ServeHTTP))
+		if o.robots == nil {
+			return o.guard.Serve(w, r, ex, next.ServeHTTP)
+		}
+		return o.guard.Serve(w, r, ex, o.robots.Wrap(ex, next.ServeHTTP))
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/observe"
 	"github.com/odexa-gateway/caddy-odexa/internal/publisher/originguard"
 )
 
@@ -33,11 +33,10 @@ type OriginGuard struct {
 	// Requires a certificate that the server's TLS client authentication verified.
 	ClientCertificate *ClientCertificate `json:"client_certificate,omitempty"`
 
-	app    *App
-	server *caddyhost.Server
-	mount  *caddyhost.Mount
-	logger *zap.Logger
-	guard  originguard.Guard
+	server  *caddyhost.Server
+	mount   *caddyhost.Mount
+	advisor observe.Advisor
+	guard   originguard.Guard
 }
 
 // SecretHeader is a request header that only the CDN can send.
@@ -62,16 +61,17 @@ func (*OriginGuard) CaddyModule() caddy.ModuleInfo {
 }
 
 // Provision loads the ranges and reads the secrets.
-func (g *OriginGuard) Provision(ctx caddy.Context) (err error) {
+func (g *OriginGuard) Provision(ctx caddy.Context) error {
 	if g.RangesRaw == nil && g.Header == nil && g.ClientCertificate == nil {
 		return errors.New("at least one of ranges, header and client_certificate is required")
 	}
-	g.app, g.server, err = loadApp(ctx)
+	app, server, err := loadApp(ctx)
 	if err != nil {
 		return err
 	}
-	g.mount = g.server.Mount(g)
-	g.logger = ctx.Logger()
+	g.server = server
+	g.mount = server.Mount(g)
+	g.advisor = app.advisorFor(ctx)
 	if g.ClientCertificate != nil {
 		if !slices.ContainsFunc(g.server.TLSConnPolicies, verifiesClients) {
 			return errors.New("client_certificate would refuse everyone, because the server verifies none: " +
@@ -123,9 +123,7 @@ func (g *OriginGuard) ServeHTTP(w http.ResponseWriter, r *http.Request, next cad
 		return next.ServeHTTP(w, r)
 	}
 	g.server.AddLogField(r, zap.String("origin_guard", failed))
-	if g.app.notices.Due("origin_guard "+failed, time.Minute) {
-		g.logger.Warn("refused a request that did not come through the CDN", zap.String("check", failed), zap.String("peer", r.RemoteAddr))
-	}
+	g.advisor.BypassedCDN(r, failed)
 	reply.NewProblem(http.StatusForbidden, "This server answers only through the site's public address.").Write(w)
 	return nil
 }

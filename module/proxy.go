@@ -103,7 +103,7 @@ func (p *Proxy) Provision(ctx caddy.Context) error {
 	if err != nil {
 		return err
 	}
-	options := forward.Options{Host: host, Record: app.observer.Verdict, Logger: ctx.Logger(), Notices: app.notices}
+	options := forward.Options{Host: host, Record: app.observer.Verdict, Logger: ctx.Logger(), Notices: app.advisor.Notices}
 	options.Users, err = p.users()
 	if err != nil {
 		return err

@@ -3,14 +3,10 @@ package module
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/caddyserver/caddy/v2"
-	"go.uber.org/zap"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/base/notice"
 	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
-	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
 	"github.com/odexa-gateway/caddy-odexa/internal/observe"
 	"github.com/odexa-gateway/caddy-odexa/internal/publisher/policysource"
@@ -60,8 +56,7 @@ type Publisher struct {
 
 	app     *App
 	server  *caddyhost.Server
-	logger  *zap.Logger
-	notices *notice.Limiter
+	advisor observe.Advisor
 	guard   site.Guard
 	// loopback is set for `policy upstream`.
 	loopback *caddyhost.Loopback
@@ -72,8 +67,7 @@ func (p *Publisher) provision(ctx caddy.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	p.logger = ctx.Logger()
-	p.notices = p.app.notices
+	p.advisor = p.app.advisorFor(ctx)
 	if err := p.readOptions(); err != nil {
 		return err
 	}
@@ -152,21 +146,8 @@ func (p *Publisher) openRemote(options policysource.Options) error {
 	if err != nil {
 		return err
 	}
-	remote.OnFailure = func(err error) {
-		if p.notices.Due(err.Error(), time.Minute) {
-			p.logger.Warn("could not fetch the policy", zap.Error(err))
-		}
-	}
+	remote.OnFailure = p.advisor.PolicyFetchFailed
 	p.guard.Policies = remote
 	p.guard.Gate.FetchedPolicy = true
 	return nil
-}
-
-// logUnavailable tells the operator why agents are getting 503, and what to mend.
-func (p *Publisher) logUnavailable(ex *exchange.Exchange) {
-	v := &ex.Verdict
-	if v.Cause != nil && p.notices.Due(ex.Origin+" "+string(v.Outcome), time.Minute) {
-		p.logger.Error("agents are getting 503",
-			zap.String("origin", ex.Origin), zap.String("outcome", string(v.Outcome)), zap.Error(v.Cause))
-	}
 }

@@ -5,17 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/netip"
-	"strings"
 
 	"github.com/caddyserver/caddy/v2"
 	"go.uber.org/zap"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
-	"github.com/odexa-gateway/caddy-odexa/internal/base/notice"
 	"github.com/odexa-gateway/caddy-odexa/internal/base/watch"
 	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
-	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/identity"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 )
@@ -98,21 +94,8 @@ func (a *App) newVerifier() (*identity.Verifier, error) {
 
 // identify sets ex.Client from the request's headers, and verifies an agent's claim if `verify` is on.
 func (a *App) identify(r *http.Request, ex *exchange.Exchange) {
-	ex.Client = identity.Claim(a.crawlers, r.Header)
-	if a.verifier == nil || !ex.Client.Agent {
-		return
+	ex.Identify(r, a.crawlers, a.verifier)
+	if a.verifier != nil {
+		a.advisor.ForgeableAddress(ex)
 	}
-	signed := botauth.Request{Method: ex.Method, Scheme: "http", Authority: strings.TrimPrefix(ex.Origin, "https://"), Target: ex.Target, Header: r.Header}
-	if ex.Secure {
-		signed.Scheme = "https"
-	}
-	addr := ex.Addr
-	if ex.AddrForgeable {
-		addr = netip.Addr{}
-		if a.notices.Due("forgeable address", notice.Once) {
-			a.logger.Warn("a forwarding header held several addresses and Caddy took the leftmost, which a client can forge, " +
-				"so no crawler is verified by it. Set `trusted_proxies_strict` in the global servers block")
-		}
-	}
-	a.verifier.Verify(r.Context(), &ex.Client, signed, addr)
 }

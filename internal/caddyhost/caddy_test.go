@@ -152,7 +152,7 @@ func TestCaddyReadsTheChainAndTheMiddlewareForEachRequest(t *testing.T) {
 func TestCaddyCompilesASubroutesErrorRoutesForEachRequest(t *testing.T) {
 	var inErrorRoute []bool
 	s := provision(t, hooks{serve: func(name string, w http.ResponseWriter, r *http.Request, _ caddyhttp.Handler) error {
-		inErrorRoute = append(inErrorRoute, InErrorRoute(r))
+		inErrorRoute = append(inErrorRoute, errorBeingHandled(r) != nil)
 		fmt.Fprint(w, name, " ")
 		return caddyhttp.Error(http.StatusTeapot, nil)
 	}}, `"routes":[{"handle":[{"handler":"subroute","routes":[{"handle":[`+probeJSON("primary")+`]}],
@@ -164,7 +164,7 @@ func TestCaddyCompilesASubroutesErrorRoutesForEachRequest(t *testing.T) {
 		t.Errorf("the error cover cannot be added to a subroute: the handlers that ran are %q", got)
 	}
 	if !slices.Equal(inErrorRoute, []bool{false, true, true}) {
-		t.Errorf("InErrorRoute gives %v for a primary route and two error routes", inErrorRoute)
+		t.Errorf("errorBeingHandled gives %v for a primary route and two error routes", inErrorRoute)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/publisher/site"
 )
 
 func init() { caddy.RegisterModule(new(errorCover)) }
@@ -74,11 +76,18 @@ func (s *Server) coverSubrouteErrors(ctx caddy.Context) error {
 	return nil
 }
 
-// InErrorRoute reports whether a request is being answered by `handle_errors`.
-func InErrorRoute(r *http.Request) bool { return r.Context().Value(caddyhttp.ErrorCtxKey) != nil }
+// ErrorHandling describes how the server treats the errors that handlers return.
+func (s *Server) ErrorHandling() site.Errors {
+	return site.Errors{Status: errorStatus, Routed: s.hasErrorRoutes, Handling: errorBeingHandled}
+}
 
-// ErrorStatus returns the status that Caddy gives a handler's error.
-func ErrorStatus(err error) int {
+// errorBeingHandled returns the error that sent a request to an error route, or nil.
+func errorBeingHandled(r *http.Request) error {
+	err, _ := r.Context().Value(caddyhttp.ErrorCtxKey).(error)
+	return err
+}
+
+func errorStatus(err error) int {
 	if failure, ok := errors.AsType[caddyhttp.HandlerError](err); ok {
 		return failure.StatusCode
 	}

@@ -84,7 +84,7 @@ func (m *Mount) enter(r *http.Request) *requestState {
 // again, around an error route. It should then count the request there, so that
 // the request is counted once.
 func (m *Mount) WillRunAgain(r *http.Request, err error) bool {
-	return err != nil && !InErrorRoute(r) && (len(m.place.errorRoutes) > 0 || m.server.hasErrorRoutes())
+	return err != nil && errorBeingHandled(r) == nil && (len(m.place.errorRoutes) > 0 || m.server.hasErrorRoutes())
 }
 
 // SiteName names the handler's site in a way that holds across reloads and
