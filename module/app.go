@@ -70,7 +70,7 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	a.ctx = ctx
 	a.logger = ctx.Logger()
 	a.advisor = observe.Advisor{Logger: a.logger, Notices: notice.New()}
-	a.host = caddyhost.Config{Logger: a.logger, Identify: a.identify, OnUntrustedPeer: a.advisor.UntrustedPeer}
+	a.host = caddyhost.Config{Advisor: a.advisor, Identify: a.identify}
 	a.watcher.Logger = a.logger
 	a.crawlers, err = newRegistry(a.Agents)
 	if err != nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 	"github.com/odexa-gateway/caddy-odexa/internal/publisher/forwardauth"
 )
@@ -25,7 +24,6 @@ type Check struct {
 	// "caddy" (forward_auth). Only that proxy's headers are read. Required.
 	From string `json:"from,omitempty"`
 
-	host     *caddyhost.CheckHost
 	endpoint forwardauth.Endpoint
 }
 
@@ -46,19 +44,14 @@ func (c *Check) Provision(ctx caddy.Context) error {
 	if err := c.provision(ctx); err != nil {
 		return err
 	}
-	if c.server.SiteHasOAR() {
-		return errors.New("oar cannot be in the same site as odexa_check, which never sees a response, so its rules would guard nothing. " +
-			"To run them, send the site's traffic through `odexa`, `oar` and `reverse_proxy`")
-	}
 	c.guard.Gate.Verbatim = true
-	c.host = c.server.HostCheck(dialect.AlwaysNamesPeer())
 	c.endpoint = forwardauth.Endpoint{Dialect: dialect, Guard: &c.guard, Origin: c.Origin, Identify: c.app.identify}
 	return nil
 }
 
 // ServeHTTP implements caddyhttp.MiddlewareHandler. It answers every request itself.
 func (c *Check) ServeHTTP(w http.ResponseWriter, r *http.Request, _ caddyhttp.Handler) error {
-	ex := c.host.Begin(r)
+	ex := c.server.BeginCheck(r, c.endpoint.Dialect.AlwaysNamesPeer())
 	if ex == nil {
 		c.advisor.CheckFromStranger(r)
 		reply.NewProblem(http.StatusForbidden, "Only the site's own proxy may ask for a verdict.").Write(w)

@@ -1,14 +1,20 @@
 package module
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/caddyauth"
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/proxy/forward"
+	"github.com/odexa-gateway/caddy-odexa/internal/proxy/outbound"
 	"github.com/odexa-gateway/caddy-odexa/internal/proxy/tunnel"
+	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
 // ProxyUse is what a crawler does, as its operator declares it.
@@ -43,35 +49,57 @@ type ProxyCrawler struct {
 	ProxyUse
 }
 
-func (p *Proxy) users() (*forward.Users, error) {
-	defaults, err := p.use()
-	if err != nil {
-		return nil, err
+func (p *Proxy) users() (forward.Users, error) {
+	if len(p.Crawlers) == 0 {
+		local, err := p.crawler("", ProxyUse{})
+		return forward.Users{Local: local}, err
 	}
-	var accounts []forward.Account
+	users := forward.Users{ByName: map[string]forward.User{}}
 	for _, c := range p.Crawlers {
-		password, passwordErr := parsePasswordHash(c.Password)
-		use, useErr := c.use()
-		if err := errors.Join(passwordErr, useErr); err != nil {
-			return nil, fmt.Errorf("crawler %s: %w", c.Name, err)
+		if _, taken := users.ByName[c.Name]; taken || c.Name == "" || strings.Contains(c.Name, ":") {
+			return users, fmt.Errorf("crawler %q: each needs a name of its own, without a colon", c.Name)
 		}
-		accounts = append(accounts, forward.Account{Name: c.Name, Password: password, Use: use})
+		password, passwordErr := parsePasswordHash(c.Password)
+		crawler, useErr := c.crawler(c.Name, p.ProxyUse)
+		if err := errors.Join(passwordErr, useErr); err != nil {
+			return users, fmt.Errorf("crawler %s: %w", c.Name, err)
+		}
+		users.ByName[c.Name] = forward.User{Password: password, Crawler: crawler}
 	}
-	return forward.NewUsers(defaults, accounts)
+	return users, nil
 }
 
-// use returns the options with the placeholders in their grants filled in.
-func (u ProxyUse) use() (forward.Use, error) {
-	use := forward.Use(u)
-	use.Grants = map[string]string{}
-	for origin, token := range u.Grants {
-		resolved, err := resolveOption("grant for "+origin, token)
-		if err != nil {
-			return forward.Use{}, err
-		}
-		use.Grants[origin] = resolved
+// crawler checks the options, and takes those that are missing from defaults.
+func (u ProxyUse) crawler(name string, defaults ProxyUse) (*outbound.Crawler, error) {
+	operation, err := odexa.ParseOperation(
+		inherit(u.Actions, defaults.Actions), inherit(u.Purposes, defaults.Purposes), inherit(u.Obligations, defaults.Obligations))
+	// Compile has a better message for an empty operation: it names the missing options.
+	if err != nil && !errors.Is(err, odexa.ErrEmptyOperation) {
+		return nil, err
 	}
-	return use, nil
+	grants := map[string]string{}
+	maps.Copy(grants, defaults.Grants)
+	maps.Copy(grants, u.Grants)
+	for origin, token := range grants {
+		grants[origin], err = resolveOption("grant for "+origin, token)
+		if err != nil {
+			return nil, err
+		}
+	}
+	c := &outbound.Crawler{Name: name, Authenticated: name != "", UserAgent: cmp.Or(u.UserAgent, defaults.UserAgent), Operation: operation, Grants: grants}
+	return c, c.Compile()
+}
+
+// inherit returns a crawler's own list if it has one, and otherwise the proxy's.
+// The word "none" stands for an empty list.
+func inherit(own, inherited []string) []string {
+	if len(own) == 0 {
+		own = inherited
+	}
+	if slices.Equal(own, []string{"none"}) {
+		return nil
+	}
+	return own
 }
 
 func parsePasswordHash(given string) (tunnel.Hash, error) {

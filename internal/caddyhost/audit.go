@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/reverseproxy"
 	"go.uber.org/zap"
@@ -45,6 +46,9 @@ func (s *Server) siteOf(hosts []string) *Mount {
 }
 
 func (a *auditor) visit(handler caddyhttp.MiddlewareHandler, at place) {
+	if caddy.GetModuleName(handler) == "odexa_check" {
+		a.checkHasNoOAR(at)
+	}
 	m := a.server.mounts[handler]
 	if m == nil {
 		a.checkProxyRewrite(handler, at.site)
@@ -85,6 +89,20 @@ func (a *auditor) checkPosition(at place) {
 	if at.responder != "" {
 		a.logger.Warn("a " + at.responder + " comes before odexa or oar, so what it serves is not governed. " +
 			"Put them in the site block itself, outside `route` and `handle`")
+	}
+}
+
+// checkHasNoOAR looks for an `oar` handler in the site of an `odexa_check` handler. A
+// site is either one terminal route of the server, or all the routes that are not terminal.
+func (a *auditor) checkHasNoOAR(check place) {
+	site := check.path[0].route()
+	for _, m := range a.server.placed {
+		other := m.place.path[0].route()
+		if caddy.GetModuleName(m.handler) == "oar" && (other == site || !other.Terminal && !site.Terminal) {
+			a.faults = append(a.faults, errors.New("oar cannot be in the same site as odexa_check, which never sees a response, "+
+				"so its rules would guard nothing. To run them, send the site's traffic through `odexa`, `oar` and `reverse_proxy`"))
+			return
+		}
 	}
 }
 

@@ -114,7 +114,7 @@ func TestCaddyProvisionsPrimaryThenErrorThenNamedRoutes(t *testing.T) {
 	// the primary routes have been compiled.
 	want := []string{"first:0:false", "second:1:false", "added error:-1:true", "error:-1:true", "added named:-1:true"}
 	if !slices.Equal(order, want) {
-		t.Errorf("the surveys, the error cover and SiteHasOAR need the order %q, but it is %q", want, order)
+		t.Errorf("the surveys and the error cover need the order %q, but it is %q", want, order)
 	}
 }
 
@@ -239,7 +239,7 @@ func TestCaddyReportsTrustedProxies(t *testing.T) {
 		var trustsLocal bool
 		s := provision(t, hooks{
 			provision: func(_ string, srv *caddyhttp.Server) {
-				trustsLocal = (&Server{Server: srv}).HostCheck(true).trustsLocal
+				trustsLocal = trustsNoProxy(srv)
 			},
 			serve: func(_ string, _ http.ResponseWriter, r *http.Request, _ caddyhttp.Handler) error {
 				got = peerOf(r)

@@ -13,18 +13,16 @@ import (
 	"net/http"
 
 	"github.com/caddyserver/caddy/v2"
-	"go.uber.org/zap"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
+	"github.com/odexa-gateway/caddy-odexa/internal/observe"
 )
 
 // Config is the gateway's part of one loaded Caddy config. Two exist during a reload.
 type Config struct {
-	Logger *zap.Logger
+	Advisor observe.Advisor
 	// Identify fills in the client of an exchange whose request is known.
 	Identify func(*http.Request, *exchange.Exchange)
-	// OnUntrustedPeer is shown each request whose peer is not a trusted proxy.
-	OnUntrustedPeer func(*http.Request)
 
 	servers  []*Server
 	poolKeys []string
@@ -34,7 +32,7 @@ type Config struct {
 // the whole config has been provisioned.
 func (c *Config) Audit() error {
 	for _, s := range c.servers {
-		if err := s.audit(c.Logger); err != nil {
+		if err := s.audit(c.Advisor.Logger); err != nil {
 			return err
 		}
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/reverseproxy"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
-	"github.com/odexa-gateway/caddy-odexa/internal/publisher/discovery"
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/publisher/site"
 )
 
 // The policy core says that fetching a site's policy needs no credential, but Caddy
@@ -29,7 +30,7 @@ import (
 func (s *Server) openDiscovery() {
 	chain := primaryChain(s.Server)
 	if chain == nil || routeMiddleware(new(caddyhttp.Route)) == nil {
-		s.config.Logger.Warn("this version of Caddy cannot be made to serve /odexa.json ahead of authentication. " +
+		s.config.Advisor.Logger.Warn("this version of Caddy cannot be made to serve /odexa.json ahead of authentication. " +
 			"If a site has basic_auth or forward_auth, give it the matcher `not path /odexa.json /odexa/revisions/*`")
 		return
 	}
@@ -41,27 +42,15 @@ func (s *Server) openDiscovery() {
 	})
 }
 
-// barrier is a handler that may keep a request for the policy from being answered.
-type barrier struct {
-	position
-	// sites lists the `odexa` handlers whose policies it could hide.
-	sites []position
-}
-
-// discoveryRoutes is what a walk of a server's routes found about its policies.
+// discoveryRoutes lists the `odexa` and `origin_guard` handlers in a server's routes.
 type discoveryRoutes struct {
-	server *Server
-	sites  []position
-	guards []position
+	server        *Server
+	sites, guards []position
 }
 
 func (s *Server) wrapBarriers() {
 	d := &discoveryRoutes{server: s}
-	type candidate struct {
-		position
-		sitesBefore int
-	}
-	var candidates []candidate
+	barriers := map[*caddyhttp.Middleware][]position{}
 	s.walk(s.Routes, place{}, func(handler caddyhttp.MiddlewareHandler, at place) {
 		p := position{handler, at}
 		switch m := s.mounts[handler]; {
@@ -70,21 +59,13 @@ func (s *Server) wrapBarriers() {
 			d.sites = append(d.sites, p)
 		case caddy.GetModuleName(handler) == "origin_guard":
 			d.guards = append(d.guards, p)
-		case m == nil && mayRefuse(handler):
-			candidates = append(candidates, candidate{p, len(d.sites)})
+		case authenticates(handler) || m == nil && at.site == nil && mayRefuse(handler):
+			slot := p.middleware()
+			barriers[slot] = append(barriers[slot], p)
 		}
 	})
-
-	barriers := map[*caddyhttp.Middleware][]barrier{}
-	for _, c := range candidates {
-		sites := d.sites
-		if !authenticates(c.handler) {
-			sites = c.alwaysAheadOf(d.sites[c.sitesBefore:])
-		}
-		if len(sites) > 0 {
-			slot := c.middleware()
-			barriers[slot] = append(barriers[slot], barrier{c.position, sites})
-		}
+	if len(d.sites) == 0 {
+		return
 	}
 	for slot, positions := range barriers {
 		*slot = d.wrap(*slot, positions)
@@ -115,17 +96,12 @@ func mayRefuse(handler caddyhttp.MiddlewareHandler) bool {
 	return !slices.Contains(neverRefuse, caddy.GetModuleName(handler))
 }
 
-// alwaysAheadOf returns those of the later sites that no request can reach without
-// passing p. A handler with a matcher of its own, such as a block on some addresses,
-// is aimed at particular requests, and so keeps its effect.
-func (p *position) alwaysAheadOf(later []position) (sites []position) {
-	isConditional := func(s step) bool { return s.hasMatchers() || s.route().Group != "" }
-	for i := range later {
-		if !slices.ContainsFunc(p.pathFrom(&later[i].place), isConditional) {
-			sites = append(sites, later[i])
-		}
-	}
-	return sites
+// hides reports whether the barrier at p stands in the way of a site's policy. A
+// handler that does not authenticate and has a matcher of its own, such as a block on
+// some addresses, is aimed at particular requests, and so keeps its effect.
+func (p *position) hides(odexa *position) bool {
+	own := p.pathFrom(&odexa.place)
+	return authenticates(p.handler) || !slices.ContainsFunc(own, step.hasMatchers) && !slices.ContainsFunc(own, step.isInGroup)
 }
 
 // middleware returns the element of its route through which Caddy calls the handler.
@@ -135,7 +111,7 @@ func (p *position) middleware() *caddyhttp.Middleware {
 }
 
 // wrap returns the middleware that takes the place of a barrier's own.
-func (d *discoveryRoutes) wrap(original caddyhttp.Middleware, positions []barrier) caddyhttp.Middleware {
+func (d *discoveryRoutes) wrap(original caddyhttp.Middleware, positions []position) caddyhttp.Middleware {
 	return func(behind caddyhttp.Handler) caddyhttp.Handler {
 		closed := original(behind)
 		return caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
@@ -146,27 +122,27 @@ func (d *discoveryRoutes) wrap(original caddyhttp.Middleware, positions []barrie
 
 // choose returns the handler for a request that has reached a barrier. The handler
 // closed is the barrier itself, and behind is what follows it.
-func (d *discoveryRoutes) choose(r *http.Request, positions []barrier, closed, behind caddyhttp.Handler) caddyhttp.Handler {
+func (d *discoveryRoutes) choose(r *http.Request, positions []position, closed, behind caddyhttp.Handler) caddyhttp.Handler {
 	original := originalRequest(r)
-	path, wantsPolicy := discovery.RequestedPath(original.Method, RawTarget(&original, r.Host))
+	path, wantsPolicy := site.PolicyPath(original.Method, RawTarget(&original, r.Host))
 	if !wantsPolicy {
 		return closed
 	}
 	// Of the sites that invoke a named route, the request is in the first that it matches.
-	i := slices.IndexFunc(positions, func(b barrier) bool { return len(b.invoked) == 0 || !b.path[0].misses(r) })
+	i := slices.IndexFunc(positions, func(b position) bool { return len(b.invoked) == 0 || !b.path[0].misses(r) })
 	if i < 0 {
 		return closed
 	}
 	here := &positions[i]
 	isOnRoute := func(p position) bool { return p.isOnRoute(r, &here.place) }
-	site := slices.IndexFunc(here.sites, isOnRoute)
-	if site < 0 {
+	i = slices.IndexFunc(d.sites, isOnRoute)
+	if i < 0 || !here.hides(&d.sites[i]) {
 		return closed
 	}
 	if isOwnRequest(r) {
 		return behind
 	}
-	answer := d.server.mounts[here.sites[site].handler].publish(path, closed)
+	answer := d.server.mounts[d.sites[i].handler].publish(path, closed)
 	for _, guard := range slices.Backward(d.guards) {
 		if isOnRoute(guard) {
 			answer = around(guard.handler, answer)
@@ -185,12 +161,13 @@ func (m *Mount) publish(path string, otherwise caddyhttp.Handler) caddyhttp.Hand
 		}
 		upstream := m.server.Loopback()
 		upstream.useHost(r.Host)
-		policy := discovery.Find(r.Context(), m.Site.Files, upstream, origin, path)
+		policy := site.FindPolicy(r.Context(), m.Site.Files, upstream, origin, path)
 		if policy == nil {
 			return otherwise.ServeHTTP(w, r)
 		}
 		send := caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
-			discovery.Send(w, r, policy)
+			reply.Revalidate(w.Header())
+			site.SendPolicy(w, r, policy)
 			return nil
 		})
 		if state := stateOf(r); state != nil && slices.Contains(state.entered, m) {

@@ -41,7 +41,7 @@ func (c *errorCover) ServeHTTP(w http.ResponseWriter, r *http.Request, next cadd
 		state.failed = nil
 	}
 	for _, m := range c.server.placed {
-		if !slices.Contains(entered, m) && !m.place.exclusive && m.place.matches(r) {
+		if !slices.Contains(entered, m) && m.place.isCertain() && m.place.matches(r) {
 			innermostFirst = slices.Insert(innermostFirst, 0, m)
 		}
 	}

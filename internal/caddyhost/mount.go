@@ -120,7 +120,7 @@ func (m *Mount) Admit(r *http.Request, failedCheck func(*http.Request) string) s
 	}
 	caddyhttp.SetVar(r.Context(), admittedVar, append(admitted, m))
 	if !peerOf(r).trusted {
-		m.server.config.OnUntrustedPeer(r)
+		m.server.config.Advisor.UntrustedPeer(r)
 	}
 	return ""
 }

@@ -6,6 +6,10 @@ import (
 	"strings"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
+	"github.com/odexa-gateway/caddy-odexa/internal/observe"
+	"github.com/odexa-gateway/caddy-odexa/internal/proxy/tunnel"
 )
 
 // peer is what Caddy has worked out about the sender of a request.
@@ -21,6 +25,27 @@ func peerOf(r *http.Request) peer {
 	trusted, _ := caddyhttp.GetVar(r.Context(), caddyhttp.TrustedProxyVarKey).(bool)
 	address, _ := caddyhttp.GetVar(r.Context(), caddyhttp.ClientIPVarKey).(string)
 	return peer{trusted, parseAddr(address)}
+}
+
+// BeginCheck returns the exchange of a request to `odexa_check`, with the address of
+// the proxy's client. It returns nil unless the peer is a trusted proxy or, if the
+// server names none, is on this machine. A local proxy that does not always name its
+// peer may pass on a client's own X-Forwarded-For.
+func (s *Server) BeginCheck(r *http.Request, alwaysNamesPeer bool) *exchange.Exchange {
+	ex := &exchange.Exchange{Caches: exchange.Caches{Mode: exchange.CacheOff}}
+	switch from := peerOf(r); {
+	case from.trusted:
+		ex.Addr = from.client
+		ex.AddrForgeable = ex.Addr.IsValid() && s.isForgeable(r.Header, ex.Addr)
+	case s.trustsNoProxy && tunnel.IsLocal(r):
+		ex.Addr = parseAddr(lastHop(r.Header["X-Forwarded-For"]))
+		ex.AddrForgeable = ex.Addr.IsValid() && !alwaysNamesPeer
+	default:
+		return nil
+	}
+	s.LogVerdict(r, ex)
+	replacer(r).Map(observe.VerdictReport{Exchange: ex}.Placeholder)
+	return ex
 }
 
 // usedHTTPS reports whether the client used HTTPS. Only a trusted proxy's

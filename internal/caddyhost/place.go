@@ -15,9 +15,6 @@ type place struct {
 	hosts []string
 	// detour is set inside error routes and `handle_response` routes.
 	detour bool
-	// exclusive is set where a request can match every route of the path and still
-	// go elsewhere: on a detour, and in a `handle` block.
-	exclusive bool
 	// errorRoutes are those of the subroutes around the handler.
 	errorRoutes []*caddyhttp.HTTPErrorConfig
 	// invoked lists the named routes around the handler, to stop at a cycle.
@@ -43,6 +40,8 @@ func (s step) route() *caddyhttp.Route { return &s.routes[s.index] }
 
 func (s step) hasMatchers() bool { return len(s.route().MatcherSets) > 0 }
 
+func (s step) isInGroup() bool { return s.route().Group != "" }
+
 // misses reports whether a request fails the route's matchers. One that returns an
 // error is not a miss, so that our handlers run when in doubt.
 func (s step) misses(r *http.Request) bool {
@@ -67,6 +66,10 @@ func (s step) isPreempted(r *http.Request) bool {
 func (p *place) matches(r *http.Request) bool {
 	return !slices.ContainsFunc(p.path, func(s step) bool { return s.misses(r) })
 }
+
+// isCertain reports whether every request that matches the routes around the place
+// gets there. That is not so on a detour, or in a `handle` block.
+func (p *place) isCertain() bool { return !p.detour && !slices.ContainsFunc(p.path, step.isInGroup) }
 
 // pathFrom returns the routes around p that are not also around other.
 func (p *place) pathFrom(other *place) []step {

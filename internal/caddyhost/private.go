@@ -8,7 +8,7 @@ import (
 )
 
 // These are all the unexported fields of Caddy's that the gateway uses. Each
-// function returns nil if this version of Caddy has no such field of that type.
+// pointer is nil if this version of Caddy has no such field of that type.
 
 func accessLogger(s *caddyhttp.Server) **zap.Logger {
 	return privateField[*zap.Logger](s, "accessLogger")
@@ -18,10 +18,11 @@ func errorLogger(s *caddyhttp.Server) **zap.Logger {
 	return privateField[*zap.Logger](s, "errorLogger")
 }
 
-// trustedProxies is needed because Caddy clears the exported JSON of this field
-// before it provisions any handler.
-func trustedProxies(s *caddyhttp.Server) *caddyhttp.IPRangeSource {
-	return privateField[caddyhttp.IPRangeSource](s, "trustedProxies")
+// trustsNoProxy reads a private field because Caddy clears the exported JSON of
+// trusted_proxies before it provisions any handler. Without the field it is false.
+func trustsNoProxy(s *caddyhttp.Server) bool {
+	source := privateField[caddyhttp.IPRangeSource](s, "trustedProxies")
+	return source != nil && *source == nil
 }
 
 // primaryChain is the handler that the server gives each request to.

@@ -14,8 +14,6 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/proxy/outbound"
 )
 
-func init() { caddy.RegisterModule(new(proxySurvey)) }
-
 var errProxyPlace = errors.New("odexa_proxy needs a site whose address is only a port, such as http://:3128, " +
 	"with no other site on it and no matcher around the handler: " +
 	"a CONNECT names its destination as its host, and Caddy answers one that no route matches with 200. " +
@@ -45,7 +43,7 @@ func (s *Server) HostProxy(handler caddyhttp.MiddlewareHandler, clients caddyhtt
 	// HTTP/2, a client of an https:// proxy would choose that for its CONNECT.
 	s.Protocols = []string{"h1"}
 	s.ListenProtocols = nil
-	s.addNamedRoute("odexa_proxy_survey")
+	s.schedule(proxySurvey)
 	s.proxy = &ProxyHost{Server: s, handler: handler, clients: clients}
 	return s.proxy, nil
 }
@@ -91,8 +89,12 @@ func (h *ProxyHost) Filter(r *http.Request, fetch outbound.Handler) outbound.Han
 	return fetch
 }
 
-// survey checks that every request reaches the proxy, and finds its filters.
-func (h *ProxyHost) survey() error {
+// surveyProxy checks that every request reaches the proxy, and finds its filters.
+func (s *Server) surveyProxy(caddy.Context) error {
+	h := s.proxy
+	if h == nil {
+		return errProxyPlace
+	}
 	var faults []error
 	found := false
 	h.walk(h.Routes, place{}, func(handler caddyhttp.MiddlewareHandler, at place) {
@@ -121,29 +123,3 @@ func (h *ProxyHost) survey() error {
 	}
 	return errors.Join(faults...)
 }
-
-// proxySurvey is the handler whose provisioning runs ProxyHost.survey.
-type proxySurvey struct{ neverInvoked }
-
-// CaddyModule returns the Caddy module information.
-func (*proxySurvey) CaddyModule() caddy.ModuleInfo {
-	return caddy.ModuleInfo{ID: "http.handlers.odexa_proxy_survey", New: func() caddy.Module { return new(proxySurvey) }}
-}
-
-// Provision runs the survey.
-func (*proxySurvey) Provision(ctx caddy.Context) error {
-	s, err := knownServer(ctx)
-	if err != nil {
-		return err
-	}
-	if s.proxy == nil {
-		return errProxyPlace
-	}
-	return s.proxy.survey()
-}
-
-// Interface guards
-var (
-	_ caddy.Provisioner           = (*proxySurvey)(nil)
-	_ caddyhttp.MiddlewareHandler = (*proxySurvey)(nil)
-)

@@ -51,7 +51,7 @@ func (s *Server) newSiteRequest(r *http.Request, origin string) *requestState {
 	state := newState(r)
 	from := peerOf(r)
 	if !from.trusted {
-		s.config.OnUntrustedPeer(r)
+		s.config.Advisor.UntrustedPeer(r)
 	}
 	state.Addr = from.client
 	state.AddrForgeable = from.trusted && s.isForgeable(r.Header, from.client)

@@ -12,7 +12,16 @@ import (
 	"go.uber.org/zap"
 )
 
-func init() { caddy.RegisterModule(new(routeSurvey)) }
+// The surveys of a server's routes.
+var (
+	routeSurvey = survey{"odexa_route_survey", (*Server).surveyRoutes}
+	proxySurvey = survey{"odexa_proxy_survey", (*Server).surveyProxy}
+)
+
+func init() {
+	caddy.RegisterModule(routeSurvey)
+	caddy.RegisterModule(proxySurvey)
+}
 
 // Server is an HTTP server that has at least one of our handlers.
 //
@@ -32,23 +41,24 @@ type Server struct {
 	mounts map[caddyhttp.MiddlewareHandler]*Mount
 	placed []*Mount
 	proxy  *ProxyHost
+	// trustsNoProxy is set if the server is known to have no trusted_proxies.
+	trustsNoProxy bool
 }
 
 // servers maps each *caddyhttp.Server of a loaded config to its *Server.
 var servers sync.Map
 
-var errNoServer = errors.New("the handler is not in an HTTP server")
-
 // Server returns the server whose routes are being provisioned.
 func (c *Config) Server(ctx caddy.Context) (*Server, error) {
 	srv, ok := ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server)
 	if !ok {
-		return nil, errNoServer
+		return nil, errors.New("the handler is not in an HTTP server")
 	}
 	if known, found := servers.Load(srv); found {
 		return known.(*Server), nil
 	}
 	s := &Server{Server: srv, config: c, mounts: map[caddyhttp.MiddlewareHandler]*Mount{}}
+	s.trustsNoProxy = trustsNoProxy(srv)
 	servers.Store(srv, s)
 	c.servers = append(c.servers, s)
 
@@ -57,7 +67,7 @@ func (c *Config) Server(ctx caddy.Context) (*Server, error) {
 		s.openDiscovery()
 		return s, nil
 	}
-	s.addNamedRoute("odexa_route_survey")
+	s.schedule(routeSurvey)
 	if s.hasErrorRoutes() {
 		srv.Errors.Routes = slices.Insert(srv.Errors.Routes, 0, routeOf(errorCoverName))
 	}
@@ -85,29 +95,18 @@ func routeOf(handler string) caddyhttp.Route {
 	return caddyhttp.Route{HandlersRaw: []json.RawMessage{[]byte(`{"handler":"` + handler + `"}`)}}
 }
 
-func (s *Server) addNamedRoute(handler string) {
+// schedule has a survey run once the server's primary and error routes are provisioned.
+func (s *Server) schedule(v survey) {
 	if s.NamedRoutes == nil {
 		s.NamedRoutes = map[string]*caddyhttp.Route{}
 	}
-	s.NamedRoutes[handler] = new(routeOf(handler))
+	s.NamedRoutes[v.name] = new(routeOf(v.name))
 }
 
-// routeSurvey is the handler whose provisioning runs a server's survey.
-type routeSurvey struct{ neverInvoked }
-
-// CaddyModule returns the Caddy module information.
-func (*routeSurvey) CaddyModule() caddy.ModuleInfo {
-	return caddy.ModuleInfo{ID: "http.handlers.odexa_route_survey", New: func() caddy.Module { return new(routeSurvey) }}
-}
-
-// Provision notes where each of our handlers is, and covers the error routes of
+// surveyRoutes notes where each of our handlers is, and covers the error routes of
 // the subroutes around them. It also audits, so that `caddy validate` reports what
 // would fail the load. The warnings are left to Config.Audit.
-func (*routeSurvey) Provision(ctx caddy.Context) error {
-	s, err := knownServer(ctx)
-	if err != nil {
-		return err
-	}
+func (s *Server) surveyRoutes(ctx caddy.Context) error {
 	s.walk(s.Routes, place{}, func(handler caddyhttp.MiddlewareHandler, at place) {
 		if m := s.mounts[handler]; m != nil && !slices.Contains(s.placed, m) {
 			m.place = at
@@ -121,15 +120,27 @@ func (*routeSurvey) Provision(ctx caddy.Context) error {
 	return s.audit(zap.NewNop())
 }
 
-// neverInvoked is the ServeHTTP of a handler that exists only to be provisioned.
-type neverInvoked struct{}
-
-func (neverInvoked) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	return next.ServeHTTP(w, r)
+// survey is a handler module that exists only to be provisioned.
+type survey struct {
+	name string
+	run  func(*Server, caddy.Context) error
 }
 
-// Interface guards
-var (
-	_ caddy.Provisioner           = (*routeSurvey)(nil)
-	_ caddyhttp.MiddlewareHandler = (*routeSurvey)(nil)
-)
+// CaddyModule returns the Caddy module information.
+func (v survey) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{ID: caddy.ModuleID("http.handlers." + v.name), New: func() caddy.Module { return new(v) }}
+}
+
+// Provision runs the survey.
+func (v survey) Provision(ctx caddy.Context) error {
+	s, err := knownServer(ctx)
+	if err != nil {
+		return err
+	}
+	return v.run(s, ctx)
+}
+
+// ServeHTTP implements caddyhttp.MiddlewareHandler.
+func (survey) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	return next.ServeHTTP(w, r)
+}

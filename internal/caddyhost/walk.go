@@ -56,7 +56,6 @@ func (s *Server) walk(routes caddyhttp.RouteList, at place, visit visitor) passe
 				beforeGroup[route.Group] = at.passed
 			}
 			inner.passed = beforeGroup[route.Group]
-			inner.exclusive = true
 		}
 		for _, handler := range route.Handlers {
 			visit(handler, inner)
@@ -118,7 +117,6 @@ func (s *Server) walkSubroute(h *caddyhttp.Subroute, at place, visit visitor) pa
 
 func (s *Server) walkDetour(routes caddyhttp.RouteList, at place, visit visitor) {
 	at.detour = true
-	at.exclusive = true
 	s.walk(routes, at, visit)
 }
 

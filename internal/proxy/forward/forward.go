@@ -41,7 +41,7 @@ type Host interface {
 type Options struct {
 	Host    Host
 	Port    *Port
-	Users   *Users
+	Users   Users
 	Checker *outbound.Checker
 	// Root and Issuer are the CA that signs the certificates shown inside tunnels.
 	Root   *x509.Certificate

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/sync/singleflight"
 )
 
 const (
@@ -30,10 +29,9 @@ type Issuer func() ([]*x509.Certificate, crypto.Signer)
 // Mint issues the certificates that clients are shown in place of the origins' own.
 // They share one key, which never leaves memory.
 type Mint struct {
-	issuer  Issuer
-	key     *ecdsa.PrivateKey
-	minted  *lru.Cache[string, *tls.Certificate]
-	flights singleflight.Group
+	issuer Issuer
+	key    *ecdsa.PrivateKey
+	minted *lru.Cache[string, *tls.Certificate]
 }
 
 // NewMint returns a Mint for a CA.
@@ -51,17 +49,14 @@ func (m *Mint) Certificate(host string) (*tls.Certificate, error) {
 	if cert, found := m.minted.Get(host); found && time.Until(cert.Leaf.NotAfter) > clockSkew {
 		return cert, nil
 	}
-	cert, err, _ := m.flights.Do(host, func() (any, error) {
-		cert, err := m.sign(host)
-		if err != nil { // The CA may have rotated between giving its chain and its key.
-			cert, err = m.sign(host)
-		}
-		if err == nil {
-			m.minted.Add(host, cert)
-		}
-		return cert, err
-	})
-	return cert.(*tls.Certificate), err
+	cert, err := m.sign(host)
+	if err != nil { // The CA may have rotated between giving its chain and its key.
+		cert, err = m.sign(host)
+	}
+	if err == nil {
+		m.minted.Add(host, cert)
+	}
+	return cert, err
 }
 
 func (m *Mint) sign(host string) (*tls.Certificate, error) {

@@ -45,14 +45,20 @@ func (g *Guard) Publish(w http.ResponseWriter, r *http.Request, ex *exchange.Exc
 	if past {
 		h.Set("Cache-Control", "max-age=31536000, immutable")
 	}
-	h.Set("Content-Type", "application/json")
-	h.Set("Content-Location", revision.Path(policy))
-	h.Set("Etag", `"`+policy.Digest()+`"`)
-	h.Set("Access-Control-Allow-Origin", "*")
 	if ex.Client.Agent {
 		reply.Decision(h, &ex.Verdict, ex.Origin)
 		reply.Private(h)
 	}
-	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(policy.Bytes()))
+	h.Set("Content-Location", revision.Path(policy))
+	SendPolicy(w, r, policy)
 	return true
+}
+
+// SendPolicy answers with a policy's exact bytes. The caller sets the cache headers.
+func SendPolicy(w http.ResponseWriter, r *http.Request, policy *odexa.Policy) {
+	h := w.Header()
+	h.Set("Content-Type", "application/json")
+	h.Set("Etag", `"`+policy.Digest()+`"`)
+	h.Set("Access-Control-Allow-Origin", "*")
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(policy.Bytes()))
 }

@@ -1,0 +1,49 @@
+package site
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/revision"
+	"github.com/odexa-gateway/caddy-odexa/odexa"
+	"github.com/odexa-gateway/caddy-odexa/policycache"
+)
+
+// PolicyPath returns the path of a request for the current policy or for a past
+// revision. It reports false for any other request, and for any but the exact spelling.
+func PolicyPath(method, target string) (string, bool) {
+	path, _, _ := strings.Cut(target, "?")
+	isRead := method == http.MethodGet || method == http.MethodHead
+	return path, isRead && (path == odexa.PolicyPath || revision.IsPath(path))
+}
+
+// FindPolicy returns the policy that an origin has at a path from PolicyPath, or nil.
+// It looks in files, or if that is nil, asks the site through upstream. Whatever else
+// the site answers with is never returned, so the result is safe to show to anyone.
+func FindPolicy(ctx context.Context, files *policycache.Files, upstream http.RoundTripper, origin, path string) *odexa.Policy {
+	var policy *odexa.Policy
+	var err error
+	switch {
+	case files == nil:
+		// The answer is not cached, because the client may itself keep it for the
+		// 300 seconds that the core allows.
+		remote := policycache.Remote{
+			Cache:     policycache.New(policycache.Options{}),
+			Transport: upstream,
+			URL:       origin + path,
+			UserAgent: netguard.UserAgent,
+		}
+		policy, err = remote.Policy(ctx, origin)
+	case path == odexa.PolicyPath:
+		policy, err = files.Policy(ctx, origin)
+	default:
+		policy, err = files.Revision(ctx, origin, path)
+	}
+	// A catch-all route can answer any revision's URL with the current policy.
+	if err != nil || path != odexa.PolicyPath && path != revision.Path(policy) {
+		return nil
+	}
+	return policy
+}
