@@ -73,7 +73,7 @@ func (s *membersSite) wantOnlyThePolicyOpen(t *testing.T, c *testkit.Client) {
 	wantBody(t, "a past revision", c.Get(testkit.Browser, s.pastRevision), 200, s.policy)
 
 	for _, target := range []string{
-		"/", "/a", "/robots.txt", "/odexa.json/", "/odexa.json/../a", "/odexa.json;/a", "/odexa.json%2F..%2Fa", "/ODEXA.JSON", "//odexa.json",
+		"/", "/a", "/odexa.json/", "/odexa.json/../a", "/odexa.json;/a", "/odexa.json%2F..%2Fa", "/ODEXA.JSON", "//odexa.json",
 		"/odexa.json#/../a", "/a/../odexa.json", "/odexa.jsonx", "/a?/odexa.json", "/odexa/revisions/", "/odexa/revisions/../../a",
 		"/odexa/revisions/0123456789abcdef/1.json", strings.Replace(s.pastRevision, "/1.json", "/7.json", 1), s.pastRevision + "/../../../../a",
 	} {
@@ -114,6 +114,9 @@ func TestAuthenticationHidesEverythingButThePolicy(t *testing.T) {
 				s.Start("", s.fill(strings.ReplaceAll(config, "ODEXA", "odexa "+source)))
 				c := s.Client(testkit.HTTP2)
 				s.wantOnlyThePolicyOpen(t, c)
+				if got := c.Get(testkit.Googlebot, "/robots.txt"); got.Status != 401 {
+					t.Errorf("robots.txt without a login: got %d", got.Status)
+				}
 				if got := c.Get(testkit.Googlebot, "/private/a"); got.Status != 401 && !strings.Contains(name, "handle_errors") {
 					t.Errorf("the verdict came before the login: %d", got.Status)
 				}

@@ -90,7 +90,8 @@ func (o *Odexa) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp
 				o.app.observer.Verdict(ex)
 			}
 		}()
-		if o.robots == nil {
+		// A robots.txt that is behind a login keeps its 401.
+		if o.robots == nil || caddyhost.StoppedAhead(r) {
 			return o.guard.Serve(w, r, ex, next.ServeHTTP)
 		}
 		return o.guard.Serve(w, r, ex, o.robots.Wrap(ex, next.ServeHTTP))

@@ -69,6 +69,7 @@ func (m *Mount) enter(r *http.Request) *requestState {
 	}
 	if !slices.Contains(state.entered, m) {
 		state.entered = append(state.entered, m)
+		state.stoppedAhead = errorBeingHandled(r) != nil
 	}
 	if m.place.encoder {
 		state.Caches.Encoded = true
@@ -79,6 +80,10 @@ func (m *Mount) enter(r *http.Request) *requestState {
 	}
 	return state
 }
+
+// StoppedAhead reports whether an error, such as a failed login, kept a request from
+// reaching the handler in the primary routes. Call it inside Serve.
+func StoppedAhead(r *http.Request) bool { return stateOf(r).stoppedAhead }
 
 // WillRunAgain reports whether a handler that returns err will see the request
 // again, around an error route. It should then count the request there, so that

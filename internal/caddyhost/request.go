@@ -19,6 +19,8 @@ type requestState struct {
 	exchange.Exchange
 	// entered lists the handlers that have seen the request.
 	entered []*Mount
+	// stoppedAhead is set if a handler first saw the request in an error route.
+	stoppedAhead bool
 	// failed lists the handlers that an error has come back through, innermost first.
 	failed []*Mount
 	// inspectors lists the `oar` handlers, one for each of rules.Inspections.
