@@ -208,3 +208,27 @@ func TestOARStreamsSmallBinaryMessages(t *testing.T) {
 		}
 	}
 }
+
+func TestOARApplyGoesByTheBytes(t *testing.T) {
+	t.Parallel()
+	g := testkit.NewGateway(t)
+	apply := func(name, content string) (stdout, stderr string) {
+		got := g.Run("oar", "apply", "--rules", "builtin:secrets", "--agent", "GPTBot", g.Write(name, content))
+		if !got.OK {
+			t.Errorf("%s: %s", name, got.Stderr)
+		}
+		return got.Stdout, got.Stderr
+	}
+	for name, coding := range map[string]body.Coding{"prod.env.gz": body.Gzip, "prod.env.br": body.Brotli, "dump": body.Zstd} {
+		if stdout, _ := apply(name, compressed(t, coding, leakyText)); decompressed(t, coding, stdout) != cleanText {
+			t.Errorf("%s is not redacted", name)
+		}
+	}
+	if stdout, _ := apply("page.png", leakyText); stdout != cleanText {
+		t.Error("page.png is not redacted")
+	}
+	picture := realBinaries(t)["/a.png"]
+	if stdout, stderr := apply("a.png", picture); stdout != picture || !strings.Contains(stderr, "unread: binary") {
+		t.Errorf("a.png: %d bytes, %s", len(stdout), stderr)
+	}
+}

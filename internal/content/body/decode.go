@@ -110,9 +110,14 @@ func (l *Lease) decodeStart(data []byte, codings []Coding, limit int) ([]byte, e
 // limit, it returns that much of it with ErrTooLarge.
 func Decompress(h http.Header, data []byte, limit int) ([]byte, error) {
 	lease := NewBudget(math.MaxInt64).Lease(context.Background(), Client{})
-	layout, err := lease.Sniff(Labels{ContentType: "text/plain", ContentEncoding: h["Content-Encoding"]}, data, true)
+	labels := Labels{ContentType: "text/plain", ContentEncoding: h["Content-Encoding"]}
+	layout, err := lease.Sniff(labels, data, true)
 	if err != nil {
 		return nil, err
+	}
+	// A crawler could not read such a file, and taking it for one without rules would permit too much.
+	if declared, _, _ := labels.Codings(); len(layout.Transport) < len(declared) && len(data) > 0 {
+		return nil, fmt.Errorf("%w: the file is not in the coding that it claims", ErrCoding)
 	}
 	return lease.decodeStart(data, layout.Codings(), limit)
 }

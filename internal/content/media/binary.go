@@ -124,6 +124,10 @@ func hasMagic(head []byte) bool {
 	if len(head) > 2*packet && head[0] == sync && head[packet] == sync && head[2*packet] == sync {
 		return true
 	}
+	// Some of net/http's magic numbers are ordinary letters, such as "BM" and "ID3".
+	if IsCleanText(head[:min(len(head), MagicLen)]) {
+		return false
+	}
 	detected := http.DetectContentType(head)
 	return !strings.HasPrefix(detected, "text/") && detected != "application/octet-stream" && detected != "application/x-gzip"
 }

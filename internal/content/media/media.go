@@ -45,11 +45,13 @@ const (
 func Classify(contentType string, head []byte) Type {
 	head = head[:min(len(head), HeadLen)]
 	declared := Declared(contentType)
+	known := KnownBinary(contentType, head)
 	switch {
-	case declared.Format != Binary && (!KnownBinary(contentType, head) || IsText(head)):
-		// A client will show this as text, so only a known binary format is left unread.
-		return declared
-	case KnownBinary(contentType, head), !IsText(head), len(head) == 0 && NamesBinary(contentType):
+	case declared.Format != Binary && !known:
+		return declared // a client will show it as text, even if it looks like noise
+	case declared.Format != Binary && declared.Format != Plain && IsText(head):
+		return declared // a client will parse it, whatever it begins with
+	case known, !IsText(head), len(head) == 0 && NamesBinary(contentType):
 		return Type{}
 	}
 	return Type{Format: sniffFormat(head), Charset: charsetParameter(contentType)}
