@@ -93,16 +93,17 @@ func TestAuthenticationHidesEverythingButThePolicy(t *testing.T) {
 	t.Parallel()
 	const customLogin = "reverse_proxy LOGIN_SERVICE {\n@ok status 2xx\nhandle_response @ok {\nvars member yes\n}\n}"
 	for name, layout := range map[string]struct{ directives, namedRoute string }{
-		"basic_auth":                {directives: "BASIC\nODEXA\nUPSTREAM"},
-		"forward_auth":              {directives: "FORWARD\nODEXA\nUPSTREAM"},
-		"both, with handle_errors":  {directives: "BASIC\nFORWARD\nODEXA\nencode gzip\nUPSTREAM\nhandle_errors {\nrespond oops\n}"},
-		"with a matcher":            {directives: "@outside not remote_ip 10.0.0.0/8\nbasic_auth @outside {\nu HASH\n}\nODEXA\nUPSTREAM"},
-		"in a route":                {directives: "route {\nFORWARD\nODEXA\nUPSTREAM\n}"},
-		"odexa in a handle":         {directives: "BASIC\nhandle /api/* {\nUPSTREAM\n}\nhandle {\nODEXA\nUPSTREAM\n}"},
-		"both in a handle":          {directives: "handle /api/* {\nUPSTREAM\n}\nhandle {\nBASIC\nODEXA\nUPSTREAM\n}"},
-		"a login of the site's own": {directives: "route {\n" + customLogin + "\nODEXA\nUPSTREAM\n}"},
-		"both in a named route":     {directives: "invoke members\nUPSTREAM", namedRoute: "route {\nBASIC\nODEXA\n}"},
-		"login in a named route":    {directives: "route {\ninvoke members\nODEXA\nUPSTREAM\n}", namedRoute: "BASIC"},
+		"basic_auth":                   {directives: "BASIC\nODEXA\nUPSTREAM"},
+		"forward_auth":                 {directives: "FORWARD\nODEXA\nUPSTREAM"},
+		"both, with handle_errors":     {directives: "BASIC\nFORWARD\nODEXA\nencode gzip\nUPSTREAM\nhandle_errors {\nrespond oops\n}"},
+		"with a matcher":               {directives: "@outside not remote_ip 10.0.0.0/8\nbasic_auth @outside {\nu HASH\n}\nODEXA\nUPSTREAM"},
+		"in a route":                   {directives: "route {\nFORWARD\nODEXA\nUPSTREAM\n}"},
+		"odexa in a handle":            {directives: "BASIC\nhandle /api/* {\nUPSTREAM\n}\nhandle {\nODEXA\nUPSTREAM\n}"},
+		"the policy in its own handle": {directives: "BASIC\nhandle /odexa* {\nUPSTREAM\n}\nhandle {\nODEXA\nUPSTREAM\n}"},
+		"both in a handle":             {directives: "handle /api/* {\nUPSTREAM\n}\nhandle {\nBASIC\nODEXA\nUPSTREAM\n}"},
+		"a login of the site's own":    {directives: "route {\n" + customLogin + "\nODEXA\nUPSTREAM\n}"},
+		"both in a named route":        {directives: "invoke members\nUPSTREAM", namedRoute: "route {\nBASIC\nODEXA\n}"},
+		"login in a named route":       {directives: "route {\ninvoke members\nODEXA\nUPSTREAM\n}", namedRoute: "BASIC"},
 	} {
 		for _, source := range []string{"odexa.json", "upstream"} {
 			t.Run(name+" "+source, func(t *testing.T) {

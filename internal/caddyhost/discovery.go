@@ -13,6 +13,7 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
 	"github.com/odexa-gateway/caddy-odexa/internal/publisher/site"
+	"github.com/odexa-gateway/caddy-odexa/policycache"
 )
 
 // The policy core says that fetching a site's policy needs no credential, but Caddy
@@ -96,12 +97,9 @@ func mayRefuse(handler caddyhttp.MiddlewareHandler) bool {
 	return !slices.Contains(neverRefuse, caddy.GetModuleName(handler))
 }
 
-// hides reports whether the barrier at p stands in the way of a site's policy. A
-// handler that does not authenticate and has a matcher of its own, such as a block on
-// some addresses, is aimed at particular requests, and so keeps its effect.
-func (p *position) hides(odexa *position) bool {
-	own := p.pathFrom(&odexa.place)
-	return authenticates(p.handler) || !slices.ContainsFunc(own, step.hasMatchers) && !slices.ContainsFunc(own, step.isInGroup)
+// hasOwnCondition reports whether only some of the requests that reach other go through p.
+func (p *position) hasOwnCondition(other *position) bool {
+	return slices.ContainsFunc(p.pathFrom(&other.place), func(s step) bool { return s.hasMatchers() || s.isInGroup() })
 }
 
 // middleware returns the element of its route through which Caddy calls the handler.
@@ -136,13 +134,23 @@ func (d *discoveryRoutes) choose(r *http.Request, positions []position, closed, 
 	here := &positions[i]
 	isOnRoute := func(p position) bool { return p.isOnRoute(r, &here.place) }
 	i = slices.IndexFunc(d.sites, isOnRoute)
-	if i < 0 || !here.hides(&d.sites[i]) {
+	meetsOdexa := i >= 0
+	if !meetsOdexa {
+		// The site may serve its policy from a `handle` block that has no `odexa`.
+		i = slices.IndexFunc(d.sites, func(p position) bool { return slices.Equal(p.hosts, here.hosts) })
+	}
+	if i < 0 {
+		return closed
+	}
+	// A handler that does not authenticate and has a matcher of its own, such as a block
+	// on some addresses, is aimed at particular requests, and so keeps its effect.
+	if !authenticates(here.handler) && (!meetsOdexa || here.hasOwnCondition(&d.sites[i])) {
 		return closed
 	}
 	if isOwnRequest(r) {
 		return behind
 	}
-	answer := d.server.mounts[d.sites[i].handler].publish(path, closed)
+	answer := d.server.mounts[d.sites[i].handler].publish(path, meetsOdexa, closed)
 	for _, guard := range slices.Backward(d.guards) {
 		if isOnRoute(guard) {
 			answer = around(guard.handler, answer)
@@ -152,8 +160,9 @@ func (d *discoveryRoutes) choose(r *http.Request, positions []position, closed, 
 }
 
 // publish returns a handler that answers with the policy that an `odexa` handler's
-// site has at path. If the site has none there, the request goes to otherwise.
-func (m *Mount) publish(path string, otherwise caddyhttp.Handler) caddyhttp.Handler {
+// site has at path. If the site has none there, the request goes to otherwise. The
+// `odexa` handler takes part only if the request would have met it.
+func (m *Mount) publish(path string, meetsOdexa bool, otherwise caddyhttp.Handler) caddyhttp.Handler {
 	return caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
 		origin := m.Origin
 		if origin == "" {
@@ -161,7 +170,11 @@ func (m *Mount) publish(path string, otherwise caddyhttp.Handler) caddyhttp.Hand
 		}
 		upstream := m.server.Loopback()
 		upstream.useHost(r.Host)
-		policy := site.FindPolicy(r.Context(), m.Site.Files, upstream, origin, path)
+		var files *policycache.Files
+		if meetsOdexa {
+			files = m.Site.Files
+		}
+		policy := site.FindPolicy(r.Context(), files, upstream, origin, path)
 		if policy == nil {
 			return otherwise.ServeHTTP(w, r)
 		}
@@ -170,8 +183,10 @@ func (m *Mount) publish(path string, otherwise caddyhttp.Handler) caddyhttp.Hand
 			site.SendPolicy(w, r, policy)
 			return nil
 		})
-		if state := stateOf(r); state != nil && slices.Contains(state.entered, m) {
-			return send(w, r) // The barrier is behind the `odexa` handler.
+		state := stateOf(r)
+		isInsideOdexa := state != nil && slices.Contains(state.entered, m)
+		if isInsideOdexa || !meetsOdexa {
+			return send(w, r)
 		}
 		return m.handler.ServeHTTP(w, r, send)
 	})
