@@ -123,7 +123,7 @@ func (d Decision) Rules() iter.Seq[*Rule] {
 		if !d.Evaluated() {
 			return
 		}
-		for i := nextMember(d.scope.rules[:], 0); i >= 0; i = nextMember(d.scope.rules[:], i+1) {
+		for i := range members(d.scope.rules[:]) {
 			rule := &d.policy.Rules[i]
 			if rule.Actions&d.Operation.Actions != 0 && rule.Purposes&d.Operation.Purposes != 0 && !yield(rule) {
 				return
@@ -147,7 +147,7 @@ func (d Decision) Resources() iter.Seq[*Resource] {
 		if !d.Evaluated() {
 			return
 		}
-		for i := nextMember(d.scope.resources[:], 0); i >= 0; i = nextMember(d.scope.resources[:], i+1) {
+		for i := range members(d.scope.resources[:]) {
 			if !yield(&d.policy.Resources[i]) {
 				return
 			}

@@ -1,6 +1,9 @@
 package odexa
 
-import "math/bits"
+import (
+	"iter"
+	"math/bits"
+)
 
 // scope is all that a policy says about a URL: the resources that select it,
 // their rules, and what those rules make of each tuple. Scopes are worked out
@@ -80,12 +83,15 @@ func (s *scope) duties(asked tuples) (owed Duties) {
 	return owed
 }
 
-// nextMember returns the least number in a bit set that is not below from, or -1.
-func nextMember(set []uint64, from int) int {
-	for ; from < 64*len(set); from = (from/64 + 1) * 64 {
-		if rest := set[from/64] >> (from % 64); rest != 0 {
-			return from + bits.TrailingZeros64(rest)
+// members yields the numbers in a bit set, in order.
+func members(set []uint64) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i, word := range set {
+			for ; word != 0; word &= word - 1 {
+				if !yield(64*i + bits.TrailingZeros64(word)) {
+					return
+				}
+			}
 		}
 	}
-	return -1
 }

@@ -85,10 +85,8 @@ type Crawler struct {
 	// Grants holds a bearer token for each origin that it has an agreement with.
 	Grants map[string]string
 
-	// Compile works these out.
-	token string // the product token of UserAgent
-	use   string // Operation as an Odexa-Use header
-	own   []odexa.Operation
+	// token is the product token of UserAgent. Compile sets it.
+	token string
 }
 
 // Compile checks the crawler and readies it for use. It must not change afterwards.
@@ -117,8 +115,6 @@ func (c *Crawler) Compile() error {
 	c.Grants = grants
 	c.token = productToken(c.UserAgent)
 	c.Name = cmp.Or(c.Name, c.token)
-	c.use = identity.FormatUse(c.Operation)
-	c.own = []odexa.Operation{c.Operation}
 	return nil
 }
 
@@ -126,7 +122,7 @@ func (c *Crawler) Compile() error {
 // request's own Odexa-Use adds an operation that is evaluated apart (Odexa §4).
 // It cannot add obligations, which would widen what is permitted.
 func (c *Crawler) client(header http.Header) identity.Client {
-	client := identity.Client{Agent: true, Name: c.Name, Own: c.own}
+	client := identity.Client{Agent: true, Name: c.Name, Own: []odexa.Operation{c.Operation}}
 	if client.Name == "" {
 		client.Name = productToken(header.Get("User-Agent"))
 	}

@@ -62,11 +62,7 @@ func (f *Fetch) requestHeader(given http.Header) http.Header {
 	if len(h["User-Agent"]) == 0 {
 		h["User-Agent"] = []string{cmp.Or(f.crawler.UserAgent, f.checker.UserAgent)}
 	}
-	use := f.crawler.use
-	if op := f.declared(); op != f.crawler.Operation {
-		use = identity.FormatUse(op)
-	}
-	h[identity.UseHeader] = []string{use}
+	h[identity.UseHeader] = []string{identity.FormatUse(f.declared())}
 	if f.Verdict.Agreement != nil {
 		h["Authorization"] = []string{"Bearer " + f.crawler.Grants[f.origin.URL]}
 	}

@@ -117,35 +117,17 @@ func (e *Endpoint) locate(r *http.Request, ex *exchange.Exchange) {
 // origin returns the origin that the proxy names. With an error it is only fit for a log.
 func (e *Endpoint) origin(r *http.Request) (string, error) {
 	// nginx always sets Host, but passes on a client's X-Forwarded-Host unless told otherwise.
-	if e.Dialect.nginx {
-		if origin := e.fileOrigin(r.Host); origin != "" {
-			return origin, nil
-		}
-		if len(r.Header[forwardedHost]) == 0 {
-			return exchange.HostOrigin(r.Host)
-		}
+	own, fault := exchange.HostOrigin(r.Host)
+	if e.Dialect.nginx && (len(r.Header[forwardedHost]) == 0 || e.hasPolicyFile(own)) {
+		return own, fault
 	}
 	host, err := e.Dialect.only(r.Header, forwardedHost)
 	if err != nil {
-		return "https://" + r.Host, err
-	}
-	if origin := e.fileOrigin(host); origin != "" {
-		return origin, nil
+		return own, err
 	}
 	return exchange.HostOrigin(host)
 }
 
-// fileOrigin returns the origin that a host names, if a policy file is for it.
-func (e *Endpoint) fileOrigin(host string) string {
-	if e.Guard.Files == nil {
-		return ""
-	}
-	host = strings.TrimSuffix(host, ":443")
-	for _, policy := range e.Guard.Files.Written() {
-		// Comparing the lengths rules out letters such as the Kelvin sign, which folds to k.
-		if name := strings.TrimPrefix(policy.Origin, "https://"); len(name) == len(host) && strings.EqualFold(name, host) {
-			return policy.Origin
-		}
-	}
-	return ""
+func (e *Endpoint) hasPolicyFile(origin string) bool {
+	return e.Guard.Files != nil && slices.ContainsFunc(e.Guard.Files.Written(), func(p *odexa.Policy) bool { return p.Origin == origin })
 }
