@@ -233,7 +233,8 @@ func (g *Grid) EndCell(text []byte) {
 	cell, row := &t.cell, &t.row
 	g.report(cell, text)
 	cell.isOpen = false
-	if t.hasHeadings && row.hasDataCell && !(g.PaddedTitles && t.belowGroups) {
+	mayBeHeading := !t.hasHeadings || !row.hasDataCell || g.PaddedTitles && t.belowGroups
+	if !mayBeHeading {
 		return
 	}
 	heading := bytes.TrimSpace(text[cell.start:])

@@ -197,8 +197,9 @@ func (r *Reader) startsAnotherTable(t textTable, row row, afterStray bool) bool 
 	width := len(t.types)
 	misfit := row.used > width || afterStray && !row.fills(width)
 	aboveRule := r.delimiter == '|' && isMarkdownRule(r.lineAt(row.next))
+	mayStart := misfit || aboveRule || t.doubtful || t.padded
 	// A row of data may hold a word such as "phone", but then it has digits too.
-	if !(misfit || aboveRule || t.doubtful || t.padded) || bytes.ContainsAny(r.text[row.start:row.next], "0123456789") {
+	if !mayStart || bytes.ContainsAny(r.text[row.start:row.next], "0123456789") {
 		return false
 	}
 	next, found := r.headingsAt(row.start)

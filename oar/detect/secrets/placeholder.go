@@ -88,7 +88,7 @@ func hasPlaceholderMark(value []byte) bool {
 		}
 	}
 	// Amid random characters, a digit or a capital does not show that a word ends.
-	return hasMark && !(looksRandom(value) && countUnknownWords(value) >= 2)
+	return hasMark && (!looksRandom(value) || countUnknownWords(value) < 2)
 }
 
 func countUnknownWords(value []byte) (n int) {
