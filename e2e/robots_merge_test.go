@@ -90,6 +90,10 @@ func TestRobotsMergeWithAnUpstream(t *testing.T) {
 		{"a comment first", answer(200, "text/plain", "<!-- x -->\n"+siteRobots), true},
 		{"a PHP warning first", answer(200, "text/html", "<br />\n<b>Warning</b>:  Undefined variable $a in <b>/a.php</b> on line <b>3</b><br />\n"+siteRobots), true},
 		{"a byte-order mark", answer(200, "application/octet-stream", "\uFEFF"+siteRobots), true},
+		{"a coding that is none", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Encoding", "UTF-8")
+			fmt.Fprint(w, siteRobots)
+		}, true},
 		{"404", answer(404, "text/plain", siteRobots), false},
 		{"an HTML fallback", answer(200, "text/html", page), false},
 		{"a large HTML fallback", answer(200, "text/html", page+huge+huge), false},

@@ -3,6 +3,7 @@ package author
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -32,6 +33,9 @@ var ErrInexact = errors.New("a policy would close more than the file does")
 
 var errTooManyPaths = errors.New("the file has more paths than a policy can hold, even by top-level directory: import a copy with fewer")
 
+// maxWildcardLines bounds the lines that must each be compared with all the others.
+const maxWildcardLines = 4000
+
 // Import narrows a preset to what a robots.txt allows.
 type Import struct {
 	Preset Preset
@@ -58,6 +62,15 @@ func (in *Import) Policy(origin string, now time.Time) (*odexa.Policy, []Note, e
 	im := &importer{
 		Import: in, file: robots.Parse(in.Text), legacy: robots.ParseLegacy(in.Text),
 		origin: origin, now: now, notes: map[robots.Line]Note{},
+	}
+	wildcardLines := 0
+	for r := range im.file.Rules() {
+		if _, wild := trimWildcards(r.Pattern).Head(); wild {
+			wildcardLines++
+		}
+	}
+	if wildcardLines > maxWildcardLines {
+		return nil, nil, fmt.Errorf("%d lines have a wildcard, and an import reads at most %d: import a copy with fewer", wildcardLines, maxWildcardLines)
 	}
 	im.known = knownURLs(im.file)
 	areas := map[odexa.Purposes]area{}
@@ -135,9 +148,10 @@ func (im *importer) sources(purpose odexa.Purposes) []source {
 }
 
 // compose writes the policy for the areas. Each of the preset's grants gets the open
-// part of its area, and what the file closes within that is prohibited.
+// part of its area, and what the file closes within that is prohibited. The last
+// rules repeat the grants for the twins that must stay open.
 func (im *importer) compose(areas map[odexa.Purposes]area) (*odexa.Policy, error) {
-	var clauses []clause
+	var clauses, atTwins []clause
 	for _, c := range im.Preset.clauses {
 		if c.effect == odexa.Prohibit {
 			clauses = addClause(clauses, c)
@@ -145,13 +159,13 @@ func (im *importer) compose(areas map[odexa.Purposes]area) (*odexa.Policy, error
 		}
 		for purpose := range survey.EachPurpose(c.purposes) {
 			clauses = addClause(clauses, clause{c.id, c.effect, c.actions, purpose, areas[purpose].open})
-			clauses = addClause(clauses, clause{c.id + "-at-twins", c.effect, c.actions, purpose, areas[purpose].spared()})
+			atTwins = addClause(atTwins, clause{c.id + "-at-twins", c.effect, c.actions, purpose, areas[purpose].spared()})
 		}
 	}
 	for _, purpose := range slices.Sorted(maps.Keys(areas)) {
 		clauses = addClause(clauses, clause{"robots-disallow", odexa.Prohibit, odexa.AllActions, purpose, areas[purpose].prohibited()})
 	}
-	return compose(im.origin, clauses, im.now)
+	return compose(im.origin, append(clauses, atTwins...), im.now)
 }
 
 func (a area) prohibited() []odexa.Selector {

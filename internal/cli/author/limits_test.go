@@ -61,7 +61,7 @@ func TestTooManyPathsAreClosedWithTheirDirectory(t *testing.T) {
 }
 
 func TestApproximateLeavesOutWhatDoesNotFit(t *testing.T) {
-	judge, notes := imported(t, Presets[0], numbered("", "Disallow: /a/p%d/", 20_000), Approximate)
+	judge, notes := imported(t, Presets[0], numbered("", "Disallow: /a/p%d/", 5000), Approximate)
 	if judge.Passes(searchEngine, "/a/p0/") || !judge.Passes(searchEngine, "/a/p0") || !judge.Passes(searchEngine, "/a/other") ||
 		len(notes) != 1 || !strings.Contains(notes[0].Text, "no room") {
 		t.Errorf("%d notes\n%.2000s", len(notes), judge.Policy.Bytes())
@@ -69,5 +69,14 @@ func TestApproximateLeavesOutWhatDoesNotFit(t *testing.T) {
 	judge, _ = imported(t, Presets[0], numbered("Disallow: /\n", "Allow: /p%d/", maxAllowed+1), Approximate)
 	if !judge.Passes(searchEngine, fmt.Sprintf("/p%d/", maxAllowed)) {
 		t.Error("an Allow past the limit is lost")
+	}
+}
+
+func TestWildcardLinesAreBounded(t *testing.T) {
+	for count, fits := range map[int]bool{maxWildcardLines: true, maxWildcardLines + 1: false} {
+		im := Import{Preset: Presets[0], Text: []byte(numbered("", "Disallow: /*.x%d", count)), Crawlers: crawlers, Mode: Approximate}
+		if _, _, err := im.Policy(policies.Origin, now); (err == nil) != fits {
+			t.Errorf("%d lines: %v", count, err)
+		}
 	}
 }

@@ -59,6 +59,12 @@ func TestMerge(t *testing.T) {
 			[]string{"Googlebot /guides/a"}, []string{"Googlebot /guides/a.pdf", "Googlebot /about", "Googlebot /guides/a?b", "Googlebot /"}, "Disallow: /guides/*.pdf$\n"},
 		{"fallback", "User-agent: *\nDisallow: /\nUser-agent: Googlebot\nDisallow: /drafts/", typical,
 			[]string{"Googlebot-Image /a"}, []string{"Googlebot-Image /drafts/a", "Googlebot-Image /private/a", "bingbot /a"}, ""},
+		{"a misspelt group keeps its rules", "User-agent: *\nDisalow /admin/\n\nUser agent: BadBot\nDisallow: /\n", typical,
+			[]string{"Googlebot /a", "unknown /a"}, []string{"Googlebot /admin/", "BadBot /a"}, "Disallow: /admin/\n\nUser-agent: BadBot\n"},
+		{"both spellings of a path", "", typical.With(policies.Rule{ID: "ann", Effect: "prohibit", Paths: []string{"/@ann/*", "/wiki/C++"}}),
+			[]string{"Googlebot /wiki/Ender%27s_Game"}, []string{"Googlebot /@ann/a", "Googlebot /wiki/C%2B%2B"}, "Disallow: /@ann/\nDisallow: /%40ann/\n"},
+		{"a prohibition of the URLs without a query", "User-agent: *\nDisallow: /a/b", typical.With(policies.Rule{ID: "a", Effect: "prohibit", Paths: []string{"/a/*!"}}),
+			[]string{"Googlebot /a/c?d"}, []string{"Googlebot /a/c", "Googlebot /a/b?d"}, ""},
 		{"a last group without rules", "User-agent: friend", typical, []string{"friend /a"}, nil, "User-agent: friend\nContent-Signal"},
 	} {
 		text := string(mustMerge(t, c.site, judgeOf(c.policy)).Text)
@@ -129,7 +135,7 @@ func randomPolicy(random *rand.Rand) policies.Policy {
 			path += "*"
 		}
 		effect := []string{"permit", "permit", "permit", "prohibit", "require_agreement"}[random.IntN(5)]
-		if effect == "permit" && random.IntN(4) == 0 {
+		if random.IntN(4) == 0 {
 			path += "!"
 		}
 		purposes := odexa.Purposes(random.IntN(64) | random.IntN(64))
@@ -168,7 +174,8 @@ func TestMergedIsTheIntersection(t *testing.T) {
 				case got && v.Refused():
 					fail(token, "the policy's limit is lost")
 				case bySite && !v.Refused():
-					if open++; !got {
+					open++
+					if !got {
 						lost++
 					}
 				}
