@@ -178,20 +178,9 @@ func TestImportLosesNoURL(t *testing.T) {
 		if err == nil && len(file.Tokens()) > 0 {
 			exact++
 		}
-		for _, target := range robotsgen.Targets(text) {
-			// A twin by a front controller's name is refused whenever the plain URL is.
-			if strings.Contains(target, "/index.php/") {
-				continue
-			}
-			for _, token := range []string{"Googlebot", "Googlebot-Image", "bingbot", "ChatGPT-User", "GPTBot"} {
-				crawler := crawlers.Lookup(token)
-				client := survey.Genuine(crawler)
-				agent := file.Agent(token, robots.Fallback(token))
-				allowed := agent.Check(target, purposesOf(crawler)).Allowed
-				// So is a twin that has capitals.
-				if allowed && !agent.Check(strings.ToLower(target), purposesOf(crawler)).Allowed {
-					continue
-				}
+		for _, token := range []string{"Googlebot", "Googlebot-Image", "bingbot", "ChatGPT-User", "GPTBot"} {
+			client := survey.Genuine(crawlers.Lookup(token))
+			for target, allowed := range fileVerdicts(text, token) {
 				if strings.HasPrefix(token, "Googlebot") && !approximate.Passes(client, target) {
 					refused++
 					if allowed {
@@ -207,4 +196,21 @@ func TestImportLosesNoURL(t *testing.T) {
 	if exact < 30 || refused < 1000 {
 		t.Errorf("only %d imports are exact, and %d fetches refused", exact, refused)
 	}
+}
+
+// fileVerdicts says whether a file allows a crawler each of its likely URLs. It leaves
+// out the twins that the gateway refuses whenever it refuses the plain URL: those with
+// capitals, and those with a front controller's name.
+func fileVerdicts(text, token string) map[string]bool {
+	agent := robots.Parse([]byte(text)).Agent(token, robots.Fallback(token))
+	purposes := purposesOf(crawlers.Lookup(token))
+	verdicts := map[string]bool{}
+	for _, target := range robotsgen.Targets(text) {
+		allowed := agent.Check(target, purposes).Allowed
+		isCaseTwin := allowed && !agent.Check(strings.ToLower(target), purposes).Allowed
+		if !isCaseTwin && !strings.Contains(target, "/index.php/") {
+			verdicts[target] = allowed
+		}
+	}
+	return verdicts
 }

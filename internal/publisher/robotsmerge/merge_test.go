@@ -144,7 +144,8 @@ func randomPolicy(random *rand.Rand) policies.Policy {
 	return p
 }
 
-// A crawler may fetch a URL only if both the site and the policy let it, and nearly always then.
+// A crawler may fetch a URL only if both the site and the policy let it, and then always if it is a
+// search engine, and nearly always otherwise.
 func TestMergedIsTheIntersection(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 3))
 	var open, lost int
@@ -169,15 +170,15 @@ func TestMergedIsTheIntersection(t *testing.T) {
 				v := judge.Get(survey.Genuine(crawler), target)
 				switch {
 				case v.Outcome == "invalid_request": // an alias, which robots.txt need not list
-				case crawler.Use == registry.Search && bySite && !v.Refused() && !got:
-					fail(token, "a search engine loses the URL")
 				case got && v.Refused():
 					fail(token, "the policy's limit is lost")
-				case bySite && !v.Refused():
+				case got:
 					open++
-					if !got {
-						lost++
-					}
+				case !bySite || v.Refused():
+				case crawler.Use == registry.Search:
+					fail(token, "a search engine loses the URL")
+				default:
+					lost++
 				}
 			}
 		}
