@@ -126,6 +126,11 @@ func TestOARToleratesTheCodingsThatBrowsersDo(t *testing.T) {
 	for _, target := range []string{"/half?coding=gzip", "/zlib?coding=compress", "/raw?coding=none", "/br?coding=UTF-8"} {
 		wantWithheld(t, target, c.Get(testkit.GPTBot, "/proxy"+target+"&type=text/html"), 502, "gateway/CREDENTIALS")
 	}
+	const events = "&type=text/event-stream"
+	wantBody(t, "events", c.Get(testkit.GPTBot, "/proxy/plain?coding=none"+events), 200, ":"+cleanText)
+	for _, target := range []string{"/gzip?coding=", "/br?coding=none"} {
+		wantBody(t, target+events, c.Get(testkit.GPTBot, "/proxy"+target+events), 200, "")
+	}
 	if got := c.Get(testkit.GPTBot, "/proxy/gzip?coding=x-unknown&type=text/html"); decompressed(t, body.Gzip, got.Body) != cleanText {
 		t.Errorf("gzip under another name: %d %v", got.Status, got.Header)
 	}

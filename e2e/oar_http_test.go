@@ -123,7 +123,8 @@ func TestOARCoversErrorRoutes(t *testing.T) {
 	c := g.Client(testkit.HTTP1)
 	for i := range 3 {
 		got := c.Get(testkit.GPTBot, "/missing")
-		if wantBody(t, "an error from inside", got, 404, cleanText); strings.Count(got.Header.Get("OAR-Advisory"), "second") != i%2 {
+		wantBody(t, "an error from inside", got, 404, cleanText)
+		if strings.Count(got.Header.Get("OAR-Advisory"), "second") != i%2 {
 			t.Errorf("request %d was counted wrongly: %v", i, got.Header)
 		}
 	}
@@ -143,7 +144,8 @@ func TestOARWithholdsABodyCutShort(t *testing.T) {
 	for _, protocol := range protocols {
 		for _, target := range []string{"/", "/?length=5000"} {
 			got := g.Client(protocol).Get(testkit.GPTBot, target)
-			if wantWithheld(t, target, got, 502, "gateway/CREDENTIALS"); got.Header.Get("Set-Cookie") != "" {
+			wantWithheld(t, target, got, 502, "gateway/CREDENTIALS")
+			if got.Header.Get("Set-Cookie") != "" {
 				t.Errorf("%s: %v", target, got.Header)
 			}
 		}
@@ -159,14 +161,16 @@ func TestOARLeavesAloneWhatNoRuleReads(t *testing.T) {
 	})
 	c := g.Client(testkit.HTTP1)
 	got := c.Get(testkit.Browser, "/text/plain", "Accept-Encoding: br", "Range: bytes=9-", `If-None-Match: "a"`)
-	if wantBody(t, "text", got, 206, leakyText[9:]); got.Header.Get("X-Saw") != "brbytes=9-" ||
+	wantBody(t, "text", got, 206, leakyText[9:])
+	if got.Header.Get("X-Saw") != "brbytes=9-" ||
 		got.Header.Get("Last-Modified") == "" || !strings.Contains(got.Header.Get("Vary"), "User-Agent") {
 		t.Errorf("%v", got.Header)
 	}
 	wantBody(t, "a copy that is still allowed", c.Get(testkit.Browser, "/text/plain", `If-None-Match: "origin"`), 304, "")
 	for _, header := range []string{"Accept: */*", "Range: bytes=0-9", "Range: bytes=0-9,10-", `If-None-Match: "origin"`} {
 		got := c.Get(testkit.Browser, "/application/pdf", header)
-		if wantWithheld(t, header, got, 403, "NO_PDF"); got.Header.Get("Set-Cookie")+got.Header.Get("Etag") != "" {
+		wantWithheld(t, header, got, 403, "NO_PDF")
+		if got.Header.Get("Set-Cookie")+got.Header.Get("Etag") != "" {
 			t.Errorf("the refusal has the upstream's headers: %v", got.Header)
 		}
 	}
@@ -181,7 +185,8 @@ func TestOARBehindOdexa(t *testing.T) {
 	for _, protocol := range protocols {
 		c := g.Client(protocol)
 		got := c.Get(testkit.Googlebot, "/page", "Range: bytes=5-")
-		if wantBody(t, "permitted", got, 206, cleanText[5:]); !strings.HasPrefix(got.Header.Get("Odexa-Decision"), "permit") {
+		wantBody(t, "permitted", got, 206, cleanText[5:])
+		if !strings.HasPrefix(got.Header.Get("Odexa-Decision"), "permit") {
 			t.Errorf("%v", got.Header)
 		}
 		wantWithheld(t, "permitted and blocked", c.Get(testkit.Googlebot, "/no"), 403, "NO")

@@ -23,7 +23,8 @@ func staticSites(t *testing.T, files map[string]string, served *atomic.Int64) *t
 		g.Write("www"+name, content)
 	}
 	origin := testkit.Upstream(t, func(w http.ResponseWriter, r *http.Request) {
-		if served.Add(1); r.Header.Get("X-Pass") != "1" || len(r.Header["X-Pass"]) > 1 {
+		served.Add(1)
+		if r.Header.Get("X-Pass") != "1" || len(r.Header["X-Pass"]) > 1 {
 			t.Errorf("X-Pass: %q", r.Header["X-Pass"])
 		}
 		kinds := map[string]string{"/a.txt": "text/plain", "/film.mp4": "video/mp4", "/blob": "application/octet-stream"}

@@ -53,6 +53,9 @@ func codingByMagic(data []byte) Coding {
 	return ""
 }
 
+// LooksCompressed reports whether data begins like gzip or zstd.
+func LooksCompressed(data []byte) bool { return codingByMagic(data) != "" }
+
 // decoderMemory returns what a decoder needs for the stream that begins with start.
 func (c Coding) decoderMemory(start []byte) int64 {
 	switch c {

@@ -146,7 +146,7 @@ func (w *writer) sendEvent() error {
 	}
 	content := inspect.Content{Type: s.typ, Data: event}
 	switch {
-	case s.unknownCoding && !media.IsCleanText(event):
+	case body.LooksCompressed(event), s.unknownCoding && !media.IsCleanText(event):
 		content.Err = errCodedStream
 	case s.typ.Format == media.JSON && bytes.IndexByte(event, 0) >= 0:
 		content.Err = errWideLines // a line of UTF-16 is cut in the middle of a character
