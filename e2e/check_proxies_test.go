@@ -63,7 +63,7 @@ func eachCheckedSite(t *testing.T, test func(t *testing.T, s checkedSite)) {
 			twin.Write("odexa.json", policy)
 			grant := licensedGrant(t, g)
 			start(t, g, upstream)
-			twin.Serve(fmt.Sprintf("odexa odexa.json {\norigin %s\ngrants %s/keys/public.jwks\n}\nreverse_proxy %s", g.Origin, g.Dir, upstream))
+			twin.Serve(fmt.Sprintf("odexa odexa.json {\norigin %s\nrobots off\ngrants %s/keys/public.jwks\n}\nreverse_proxy %s", g.Origin, g.Dir, upstream))
 			test(t, checkedSite{g, policy, grant, g.Client(testkit.HTTP1), twin.Client(testkit.HTTP1)})
 		})
 	}

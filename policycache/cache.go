@@ -25,6 +25,7 @@ const (
 	maxFlights = 8192
 	// maxCompiledBytes bounds the policies that are held ready to decide. The
 	// rest are held as their documents, which take a third of the memory.
+	// Compiled, only about 80,000 typical policies would fit the default MaxBytes.
 	maxCompiledBytes = 128 << 20
 	// entryBytes is the memory that a shelved entry takes besides its document.
 	entryBytes = 640

@@ -29,12 +29,12 @@ const (
 	CacheOff
 )
 
-// CacheModes lists the words of the shared_cache option, in the order of the constants.
-var CacheModes = []string{"auto", "assets", "vary", "private", "off"}
+// cacheModes lists the words of the shared_cache option, in the order of the constants.
+var cacheModes = []string{"auto", "assets", "vary", "private", "off"}
 
 // ParseCacheMode reads the shared_cache option. Empty means auto.
 func ParseCacheMode(name string) (CacheMode, error) {
-	i := slices.Index(CacheModes, cmp.Or(name, "auto"))
+	i := slices.Index(cacheModes, cmp.Or(name, "auto"))
 	if i < 0 {
 		return 0, fmt.Errorf("shared_cache is auto, assets, vary, private or off, not %q", name)
 	}

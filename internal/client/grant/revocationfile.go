@@ -22,16 +22,11 @@ type RevocationFile struct {
 	// backupKey names the copy of the last good file.
 	backupKey string
 
-	file    *watch.Value[revocationText]
+	file    *watch.Value[*Revocations]
 	current atomic.Pointer[Revocations]
 	// lastRead is the latest list that was parsed, with or without errors.
 	lastRead *Revocations
 	polled   bool
-}
-
-type revocationText struct {
-	data []byte
-	list *Revocations
 }
 
 // RevocationOptions configures a RevocationFile.
@@ -58,10 +53,10 @@ func OpenRevocationFile(ctx context.Context, o RevocationOptions) (*RevocationFi
 			watch.Remember(o.Path, data)
 		}
 	}
-	f.file, err = watch.One(o.Path, watch.MaxKeyFile, func(data []byte) (revocationText, error) {
+	f.file, err = watch.One(o.Path, watch.MaxKeyFile, func(data []byte) (*Revocations, error) {
 		list, err := ParseRevocations(data)
 		f.lastRead = list
-		return revocationText{data: data, list: list}, err
+		return list, err
 	})
 	if err != nil {
 		return nil, err
@@ -82,7 +77,7 @@ func (f *RevocationFile) Poll(ctx context.Context) (changed bool, err error) {
 		return false, err
 	}
 	if changed {
-		f.current.Store(f.file.Get().list)
+		f.current.Store(f.file.Get())
 		f.warn()
 	}
 	if changed || !f.polled {
@@ -94,18 +89,19 @@ func (f *RevocationFile) Poll(ctx context.Context) (changed bool, err error) {
 
 // warn logs what is legal in the file, but may not revoke what its writer meant.
 func (f *RevocationFile) warn() {
-	text, path := f.file.Get(), zap.String("file", f.options.Path)
-	if watch.IsBlank(text.data) {
+	list := f.Get()
+	path := zap.String("file", f.options.Path)
+	if watch.IsBlank(list.source) {
 		f.options.Logger.Warn("the revocation file is empty, so nothing is revoked. If that is intended, put a # comment line in it", path)
 	}
-	if lines := text.list.unsure; len(lines) > 0 && !f.options.OpaqueTokens {
+	if lines := list.unsure; len(lines) > 0 && !f.options.OpaqueTokens {
 		f.options.Logger.Warn("lines of the revocation file are not grant ids, which have 26 letters and digits, so they may revoke nothing. "+
 			"Check for an id that was cut short, or write sub: before a subject", path, zap.Ints("lines", lines[:min(len(lines), maxLineErrors)]))
 	}
 }
 
 func (f *RevocationFile) saveBackup(ctx context.Context) {
-	data := f.file.Get().data
+	data := f.file.Get().source
 	if watch.IsBlank(data) {
 		return
 	}

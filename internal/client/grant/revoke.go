@@ -21,6 +21,8 @@ const maxLineErrors = 10
 // Revocations is a parsed revocation file. Nil revokes nothing.
 type Revocations struct {
 	entries map[entry]bool
+	// source is the text that was parsed.
+	source []byte
 	// unsure lists the lines that hold a bare word which is not a grant's id.
 	unsure []int
 }
@@ -76,7 +78,7 @@ func label(names string) *regexp.Regexp {
 // Any other line is an error, because ignoring it would leave in force what was
 // meant to end. The result then still holds the lines that could be read.
 func ParseRevocations(data []byte) (*Revocations, error) {
-	r := &Revocations{entries: map[entry]bool{}}
+	r := &Revocations{entries: map[entry]bool{}, source: data}
 	var errs []error
 	number := 0
 	for line := range strings.Lines(lineEnds.Replace(string(data))) {
@@ -112,7 +114,7 @@ func (r *Revocations) addSubject(value string) error {
 	}
 	switch {
 	case fold(subject) == "" || fold(subject) == "*":
-		return errors.New("want a subject after sub:")
+		return errors.New("want a subject after the colon")
 	case strings.ContainsFunc(fold(subject), unicode.IsControl) || quoted == nil && strings.Contains(subject, "#"):
 		return errors.New("want a subject without control characters, and a space before the # of a comment")
 	case secondLabel.MatchString(subject):
