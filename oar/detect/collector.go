@@ -19,9 +19,6 @@ type Collector struct {
 	full  bool
 }
 
-// Collector returns an empty collector for findings in c.
-func (c *Content) Collector() Collector { return Collector{} }
-
 // Add appends a span. It ignores an empty one, and any beyond MaxSpans.
 func (c *Collector) Add(span Span) {
 	if span.End <= span.Start {

@@ -58,7 +58,7 @@ func TestCollectorStopsAtMaxSpans(t *testing.T) {
 
 func ExampleCollector() {
 	content := &detect.Content{Text: []byte("Ada Lovelace, London")}
-	found := content.Collector()
+	var found detect.Collector
 	found.Add(detect.Span{Range: detect.Range{Start: 14, End: 20}, Type: "place"})
 	found.Add(detect.Span{Range: detect.Range{Start: 0, End: 12}, Type: "name"})
 	found.Add(detect.Span{Range: detect.Range{Start: 4, End: 12}, Type: "surname"})

@@ -30,7 +30,7 @@ var (
 )
 
 func findBoth(tb testing.TB, c *detect.Content) []detect.Span {
-	found := c.Collector()
+	var found detect.Collector
 	for _, span := range append(detecttest.Spans(tb, credentials, c), detecttest.Spans(tb, personal, c)...) {
 		found.Add(span)
 	}

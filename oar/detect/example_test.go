@@ -17,15 +17,16 @@ func (badges) Profiles() []detect.Profile { return []detect.Profile{detect.PII} 
 func (badges) Repeatable() bool { return true }
 
 func (b badges) Detect(_ context.Context, content *detect.Content) (detect.Findings, error) {
-	found := content.Collector() // it orders the spans, and keeps to detect.MaxSpans
-	for at := 0; ; {
+	var found detect.Collector // it sorts the spans, and fails past detect.MaxSpans
+	for at := 0; !found.Full(); {
 		match := b.shape.FindIndex(content.Text[at:])
 		if match == nil {
-			return found.Findings()
+			break
 		}
 		found.Add(detect.Span{Range: detect.Range{Start: int32(at + match[0]), End: int32(at + match[1])}, Type: "badge"})
 		at += match[1]
 	}
+	return found.Findings()
 }
 
 // A detector reports where things are. Charsets and escapes have been undone
