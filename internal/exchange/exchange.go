@@ -45,6 +45,14 @@ type Exchange struct {
 	Personal bool
 }
 
+// Network returns the addresses that count as one client. That is an IPv4 address,
+// or the /64 that an IPv6 subscriber is commonly given. It is not valid on a Unix socket.
+func (e *Exchange) Network() netip.Prefix {
+	addr := e.Addr.Unmap()
+	network, _ := addr.Prefix(min(addr.BitLen(), 64)) // the length is in range
+	return network
+}
+
 // UseOrigin makes a configured origin the request's own. An empty one changes nothing.
 func (e *Exchange) UseOrigin(origin string) {
 	if origin != "" {

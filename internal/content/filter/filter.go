@@ -126,12 +126,9 @@ func (f *Filter) lease(r *http.Request, ex *exchange.Exchange, needs inspect.Nee
 // clientOf says whose share of the budget a request is charged to. A client is
 // its address, together with its name if that is proved.
 func clientOf(r *http.Request, ex *exchange.Exchange) body.Client {
-	addr := ex.Addr.Unmap()
-	if !addr.IsValid() {
+	if !ex.Addr.IsValid() {
 		// On a Unix socket, only the name that a client claims tells it from another.
 		return body.Client{Name: ex.Client.Name}
 	}
-	const subscriberBits = 64                                     // what one IPv6 subscriber is commonly given
-	network, _ := addr.Prefix(min(addr.BitLen(), subscriberBits)) // the length is in range
-	return body.Client{Network: network, Name: ex.Client.Principal(), Connection: r.RemoteAddr}
+	return body.Client{Network: ex.Network(), Name: ex.Client.Principal(), Connection: r.RemoteAddr}
 }

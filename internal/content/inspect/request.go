@@ -11,9 +11,6 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
-// ipv6SessionBits is the prefix that one subscriber is commonly given.
-const ipv6SessionBits = 64
-
 var errAmbiguousPath = errors.New("origins disagree on which resource the path names")
 
 var pathParameters = regexp.MustCompile(`;[^/]*`)
@@ -98,10 +95,5 @@ func (in *Inspection) session() string {
 	if principal := in.ex.Client.Principal(); principal != "" {
 		return in.site.Name + " id " + principal
 	}
-	addr := in.ex.Addr
-	if addr.Is6() {
-		prefix, _ := addr.Prefix(ipv6SessionBits) // fails only for a length out of range
-		addr = prefix.Addr()
-	}
-	return in.site.Name + " ip " + addr.String()
+	return in.site.Name + " ip " + in.ex.Network().Addr().String()
 }
