@@ -2,7 +2,6 @@ package oar
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -115,7 +114,10 @@ func (s *scope) checkDetector() {
 // typedFact resolves a field whose text names a fact of one of the given types.
 func (s *scope) typedFact(f field, clauses string, types ...expr.Type) int {
 	symbol, err := s.Lookup(f.value.Text)
-	needed := strings.ReplaceAll(strings.Trim(fmt.Sprint(types), "[]"), " ", " or ")
+	needed := types[0].String()
+	for _, other := range types[1:] {
+		needed += " or " + other.String()
+	}
 	var cause *expr.Error
 	switch {
 	case errors.As(err, &cause):
