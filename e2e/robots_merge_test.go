@@ -94,6 +94,10 @@ func TestRobotsMergeWithAnUpstream(t *testing.T) {
 			w.Header().Set("Content-Encoding", "UTF-8")
 			fmt.Fprint(w, siteRobots)
 		}, true},
+		{"WordPress with plain permalinks", func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("X-Redirect-By", "WordPress")
+			http.Redirect(w, r, g.Origin+"/robots.txt/", http.StatusMovedPermanently)
+		}, false},
 		{"404", answer(404, "text/plain", siteRobots), false},
 		{"an HTML fallback", answer(200, "text/html", page), false},
 		{"a large HTML fallback", answer(200, "text/html", page+huge+huge), false},

@@ -85,6 +85,9 @@ func (h *heldAnswer) file() ([]byte, error) {
 	switch {
 	case h.Status == 0 || h.Status == http.StatusNoContent || meansNoFile(h.Status):
 		return nil, nil
+	case h.redirects() && h.Header().Get("X-Redirect-By") == "WordPress" && strings.HasSuffix(h.Header().Get("Location"), robots.Path+"/"):
+		// With plain permalinks WordPress has no file. It takes the URL for its home page, and adds a slash.
+		return nil, nil
 	case h.redirects():
 		return nil, errRedirected
 	case h.Status != http.StatusOK && h.Status != http.StatusNonAuthoritativeInfo:
