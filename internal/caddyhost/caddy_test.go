@@ -321,3 +321,22 @@ func TestCaddysHandlersHaveTheNamesThatWeLookFor(t *testing.T) {
 		}
 	}
 }
+
+func TestCaddyProvisionsTheProxysCAAlone(t *testing.T) {
+	var config caddy.Config
+	if err := json.Unmarshal(fmt.Appendf(nil, `{"storage":{"module":"file_system","root":%q}}`, t.TempDir()), &config); err != nil {
+		t.Fatal(err)
+	}
+	ctx, err := caddy.ProvisionContext(&config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	root, _, err := ProxyCA(ctx)
+	if err != nil || !strings.Contains(root.Subject.CommonName, "Odexa Crawler Proxy") {
+		t.Fatalf("the proxy cannot run a PKI app of its own: %v", err)
+	}
+	authorities, err := ctx.Storage().List(ctx, "pki/authorities", false)
+	if err != nil || !slices.Equal(authorities, []string{"pki/authorities/" + proxyCAID}) {
+		t.Errorf("Caddy would install another CA's root for the proxy: it made %q, %v", authorities, err)
+	}
+}
