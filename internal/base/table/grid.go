@@ -57,7 +57,8 @@ func parseSpan(attribute []byte, limit int) (n int, valid bool) {
 // so far, whose length is the offset of the tag. End tags may be left out, as in HTML.
 //
 // A table's headings are its first row of more than one cell, and the rows of
-// header cells directly below that. A nested table is read on its own, and those
+// header cells directly below that. In a table without header cells, the row below
+// one that spans columns can name them too. A nested table is read on its own, and those
 // of its columns that have no header cell take the type of the cell around them.
 type Grid struct {
 	// PaddedTitles is for CSV, in which a spreadsheet pads a title or the names of
@@ -89,6 +90,7 @@ type openTable struct {
 	rowNumber int
 	// hasHeadings is set once a row of several cells has ended, and hasData once a later row of data has.
 	hasHeadings, hasData bool
+	hasHeaderCell        bool
 	// belowGroups is set when the row above names groups of columns, so that more headings may follow.
 	belowGroups bool
 
@@ -103,6 +105,8 @@ type column struct {
 	// isGroup is set when its heading spans several columns.
 	isGroup bool
 }
+
+func (c column) isWanted() bool { return c.kind != "" }
 
 type openRow struct {
 	isOpen bool
@@ -208,10 +212,7 @@ func (g *Grid) StartCell(text []byte, cell Cell) {
 	}
 	first := t.place(cell)
 	value := Value{Start: len(text), Type: t.outerType, StartsRow: t.hasHeadings && t.row.cells == 0}
-	var above column
-	if first < len(t.columns) {
-		above = t.columns[first]
-	}
+	above := t.columnOf(first)
 	switch {
 	case cell.Header && (!t.hasHeadings || t.belowGroups && above.isGroup):
 		value.Type = "" // This cell is a heading itself.
@@ -221,6 +222,7 @@ func (g *Grid) StartCell(text []byte, cell Cell) {
 	t.cell = openCell{Cell: cell, isOpen: true, column: first, start: len(text), value: value}
 	t.row.isOpen = true
 	t.row.cells++
+	t.hasHeaderCell = t.hasHeaderCell || cell.Header
 	t.row.hasDataCell = t.row.hasDataCell || !cell.Header
 }
 
@@ -233,7 +235,7 @@ func (g *Grid) EndCell(text []byte) {
 	cell, row := &t.cell, &t.row
 	g.report(cell, text)
 	cell.isOpen = false
-	mayBeHeading := !t.hasHeadings || !row.hasDataCell || g.PaddedTitles && t.belowGroups
+	mayBeHeading := !t.hasHeadings || !row.hasDataCell || t.belowGroups && (g.PaddedTitles || !t.hasHeaderCell)
 	if !mayBeHeading {
 		return
 	}
@@ -272,6 +274,20 @@ func (t *openTable) place(cell Cell) int {
 	return first
 }
 
+// columnOf returns the column that labels the latest cell, given its first one.
+// A cell that spans several takes the first wanted heading among them, unless it
+// starts the row, where it is usually a subtitle.
+func (t *openTable) columnOf(first int) column {
+	if first >= len(t.columns) {
+		return column{}
+	}
+	spanned := t.columns[first:min(t.row.nextColumn, len(t.columns))]
+	if i := slices.IndexFunc(spanned, column.isWanted); i > 0 && first > 0 {
+		return spanned[i]
+	}
+	return spanned[0]
+}
+
 // nameColumns takes the headings of the row that is ending, if it has any.
 func (t *openTable) nameColumns() {
 	row := &t.row
@@ -283,14 +299,14 @@ func (t *openTable) nameColumns() {
 		t.columns = t.columns[:0]
 	case t.hasHeadings && row.hasDataCell:
 		t.hasData = true
-		// Below a padded title, a row of data cells may hold the real headings.
+		// Below the names of groups, a row of data cells may hold the real headings.
 		if !t.belowGroups || len(row.names) < row.nextColumn {
 			return
 		}
 	case t.hasData:
 		// Further down, header cells usually hold a subtitle or a total. They
 		// start a new part of the table only if they have a heading that is wanted.
-		if row.cells < 2 || !slices.ContainsFunc(row.names, func(c column) bool { return c.kind != "" }) {
+		if row.cells < 2 || !slices.ContainsFunc(row.names, column.isWanted) {
 			return
 		}
 		t.columns = t.columns[:0]

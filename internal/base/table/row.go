@@ -76,15 +76,16 @@ func (r *row) add(text []byte, start, end int) {
 }
 
 // nextDelimiter returns the offset of the first delimiter in [at, end), or end.
-// A pipe after a backslash is text.
+// A pipe that a backslash escapes is text.
 func (r *Reader) nextDelimiter(at, end int) int {
 	for {
 		n := bytes.IndexByte(r.text[at:end], r.delimiter)
 		if n < 0 {
 			return end
 		}
+		backslashes := n - len(bytes.TrimRight(r.text[at:at+n], `\`))
 		at += n
-		if r.delimiter != '|' || at == 0 || r.text[at-1] != '\\' {
+		if r.delimiter != '|' || backslashes%2 == 0 {
 			return at
 		}
 		at++

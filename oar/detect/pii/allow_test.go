@@ -55,6 +55,12 @@ func TestAllowPhoneInAnyForm(t *testing.T) {
 	}
 }
 
+func TestAllowedPhoneBeforeAnotherFigure(t *testing.T) {
+	detecttest.Check(t, allowing(t, "+14155550123", "+44 20 7946 0958", "555 0199"), pii.Phone,
+		"Call (415) 555-0123 24/7", "Tel 020 7946 0958 24 hours", "Tel +44 20 7946 0958 / «020 7946 0959»", "Tel «555 0199 123»",
+	)
+}
+
 func TestAllowOtherNumbers(t *testing.T) {
 	card, iban := fake.Card(), fake.IBANOf("GB", "WEST12345698765432")
 	detecttest.Check(t, allowing(t, inFours(card, "-"), strings.ToLower(inFours(iban, " ")), "219099999"), "",

@@ -147,7 +147,7 @@ func callingCode(digits []byte) (code, size int) {
 func (s *search) overruns(skip int) bool {
 	code, national := s.split(skip)
 	last := s.groups[s.count-1]
-	return last.separator == space && national-last.size() == nationalLengths[code] && nationalLengths[code] > 0
+	return last.separator&^slash == space && national-last.size() == nationalLengths[code] && nationalLengths[code] > 0
 }
 
 // isNorthAmerican accepts 3-3-4 digits, perhaps after 1 or 001.

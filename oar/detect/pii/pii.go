@@ -89,7 +89,7 @@ func (d *Detector) Detect(_ context.Context, content *detect.Content) (detect.Fi
 		d.findEmails(content, report)
 	}
 	if slices.ContainsFunc(numberTypes, func(kind string) bool { return d.wanted[kind] }) {
-		findNumbers(content, report)
+		d.findNumbers(content, report)
 	}
 	if d.wanted[IP] {
 		findAddresses(content, report)

@@ -19,6 +19,7 @@ const (
 // Those tests look at its form first, and at its label only if the form leaves doubt.
 type search struct {
 	content  *detect.Content
+	allowed  *allowList
 	headings headings
 	mentions mentions
 
@@ -39,8 +40,8 @@ type search struct {
 }
 
 // findNumbers reports the cards, IBANs, national identifiers and phone numbers of a content.
-func findNumbers(c *detect.Content, report func(detect.Span)) {
-	s := search{content: c, headings: headings{content: c}}
+func (d *Detector) findNumbers(c *detect.Content, report func(detect.Span)) {
+	s := search{content: c, allowed: d.allowed, headings: headings{content: c}}
 	scan.EachNumber(c, func(at int) int {
 		if !s.findAt(at) {
 			return at
@@ -153,6 +154,7 @@ func (s *search) classify() bool {
 			s.last = scan.Span(s.start, end, SSN)
 		case s.isPhone(withExtension > end):
 			s.last = scan.Span(s.start, withExtension, Phone)
+			s.cutAfterAllowedPhone()
 		default:
 			continue
 		}
@@ -161,6 +163,23 @@ func (s *search) classify() bool {
 		return true
 	}
 	return false
+}
+
+// cutAfterAllowedPhone shortens the phone number that was found if it is an allowed
+// one and then another figure, as in "(415) 555-0123 24 hours".
+func (s *search) cutAfterAllowedPhone() {
+	// A shorter number may be the start of somebody else's.
+	const minComplete = 10
+	if s.allowed == nil {
+		return
+	}
+	shorter := s.number
+	for count := s.count - 1; count > 0; count-- {
+		if shorter.selectGroups(count) && shorter.digits >= minComplete && s.allowed.hasPhone(s.text[s.start:shorter.end()]) {
+			s.last.End = int32(shorter.end())
+			return
+		}
+	}
 }
 
 // mayEnd reports whether a number can end at an offset: not within a word, a

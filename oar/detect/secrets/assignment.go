@@ -179,7 +179,7 @@ func (c *candidate) isCode(text []byte) bool {
 	case c.quoted && c.isBetweenStrings(text), isOperand(text, c.valueStart, c.valueEnd):
 		return true
 	}
-	return text[c.operator] == ':' && text[c.operator+1] != '=' && isCodeColon(text, c.operator)
+	return text[c.operator] == ':' && text[c.operator+1] != '=' && c.hasCodeColon(text)
 }
 
 // isRowBelowHeadings recognises "user,password" with a whole row such as "ann,hunter2" as its next line.

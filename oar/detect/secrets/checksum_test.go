@@ -47,3 +47,10 @@ func TestLongPrefixInsideWords(t *testing.T) {
 		}
 	}
 }
+
+// A token that must stand as a word does so after an escape that a log has kept.
+func TestTokenAfterAnEscape(t *testing.T) {
+	for _, token := range []string{"mat_" + alnum(30) + "_" + alnum(6), "SUAA" + fake.Chars(fake.Upper, 54), "AKIA" + fake.Chars(fake.Upper, 16)} {
+		detecttest.Check(t, all, "", "\x1b[1;32m"+found(token)+"\x1b[0m", `key\u003d`+found(token), "from"+token)
+	}
+}

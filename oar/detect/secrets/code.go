@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/odexa-gateway/caddy-odexa/oar/detect/internal/scan"
@@ -14,154 +15,108 @@ import (
 const maxExpression = 512
 
 var (
-	identifierByte = scan.NewSet("0-9A-Za-z_$")
-	pathByte       = scan.NewSet("0-9A-Za-z_$.")
-	operatorByte   = scan.NewSet("!%&*+./<=>^|~-")
+	pathByte = scan.NewSet("0-9A-Za-z_$.")
+	// operandByte adds what other languages, and other scripts, allow in a name.
+	operandByte = scan.NewSet("0-9A-Za-z_$.#@\x80-\xff")
+	// operatorByte is what stands between two operands.
+	operatorByte = scan.NewSet("!%&*+,/:<=>?^|~ \t\r\n-")
 	// continuesCode holds the bytes that follow a string in a program, and precedesString those that come before one.
 	continuesCode  = scan.NewSet("+.,;)]}")
 	precedesString = scan.NewSet("+.,([{=:?")
-	// operatorWords may stand next to an operand without ending the expression.
-	operatorWords = strings.Fields("typeof void new await in instanceof")
+	// prefixWords may come directly before an operand. Any other two words in a row are prose.
+	prefixWords = strings.Fields("await echo else new return typeof yield")
 )
 
-// isCodeColon reports whether the colon at an offset belongs to a conditional
+// hasCodeColon reports whether the candidate's colon belongs to a conditional
 // expression, a case label or a comparison, so that what precedes it is no key:
 //
 //	hidden ? "password" : "public"
 //	case "password": return "public"
 //	if kind == "password": …
-func isCodeColon(text []byte, colon int) bool {
-	tokens := backwardLexer{text: text[max(colon-maxExpression, 0):colon]}
+//
+// It reads operands and operators backwards from the colon, in any language that
+// looks like C, and gives up at whatever it does not know.
+func (c *candidate) hasCodeColon(text []byte) bool {
+	if c.hasBareName(text) && !c.quoted && !pathByte.All(text[c.valueStart:c.valueEnd]) {
+		return false
+	}
+	floor := max(c.operator-maxExpression, 0)
+	rest := bytes.TrimRight(text[floor:c.operator], " \t")
 	// colons counts the colons of inner conditionals, each of which takes a "?".
 	colons := 0
 	// inList is set after a comma, when only "case a, b:" is still possible.
 	inList := false
-	previous := operatorToken
-	for count := 0; ; count++ {
-		kind, token := tokens.next()
+	for isFirst := true; ; isFirst = false {
+		operand := operandStart(rest)
+		end := operatorByte.SkipBack(rest, operand, 0)
+		operator := strings.TrimSpace(string(bytes.TrimRight(rest[end:operand], "!+- \t\r\n")))
+		isChain := scan.HasAt(rest, operand-1, "?.") && !scan.Digit.At(rest, operand+1)
+		isAdjacent := whiteSpace.All(rest[end:operand])
+		rest = rest[:end]
 		switch {
-		case kind == operandToken && string(token) == "case":
-			return colons == 0 && tokens.atStatementStart()
-		case kind == operandToken && previous == operandToken, kind == otherToken:
-			// Two words in a row are prose.
+		case isAdjacent && string(lastWord(rest)) == "case":
+			before := bytes.TrimRight(rest[:end-len("case")], " \t")
+			return colons == 0 && (len(before) == 0 || endsWithOneOf(before, "\n", "{", "}", ";", ":"))
+		case isAdjacent && !isOneOf(lastWord(rest), prefixWords):
 			return false
-		case kind == operatorToken && string(token) == "=":
-			// This is a URL's query, or the right side of an assignment.
+		case isFirst && slices.Contains([]string{"==", "===", "!=", "!=="}, operator):
+			return bytes.IndexByte(text[floor+end:c.operator], '\n') < 0
+		case operator == "=" && c.hasBareName(text):
+			// This is a URL's query, as in "?q=password:hunter2".
 			return false
-		case kind == questionToken && !inList:
-			if colons == 0 {
-				return isConditional(text, colon, tokens)
-			}
-			colons--
-		case kind == colonToken && !inList:
-			colons++
-		case kind == questionToken, kind == colonToken:
-			return false
-		case kind == commaToken:
+		case strings.Contains(operator, ","):
 			inList = true
-		case count == 1 && isComparison(token) && !tokens.crossedLine:
-			return true
+		case isChain, operator != "?" && operator != ":":
+		case inList:
+			return false
+		case operator == ":":
+			colons++
+		case colons > 0:
+			colons--
+		default:
+			return c.isConditional(text, whiteSpace.Skip(text, floor+end, c.operator))
 		}
-		previous = kind
 	}
 }
 
-// isConditional tells the "?" that a lexer has just read from the end of a question.
-func isConditional(text []byte, colon int, tokens backwardLexer) bool {
-	spacedColon := scan.Blank.At(text, colon-1)
-	if tokens.crossedLine {
-		return spacedColon
-	}
-	question := colon - tokens.consumed
-	return spacedColon || quote.At(text, colon-1) || !scan.Blank.At(text, question+1)
+// hasBareName reports whether the name is a word by itself, as in prose, and not a string or a member.
+func (c *candidate) hasBareName(text []byte) bool {
+	return !quote.At(text, c.nameEnd) && !endsWithOneOf(text[:c.nameStart], ".", "->", "#", "@", "$")
 }
 
-func isComparison(operator []byte) bool {
-	switch string(operator) {
-	case "==", "===", "!=", "!==":
+// isConditional tells the "?" of a conditional expression, at an offset, from the end of a question.
+func (c *candidate) isConditional(text []byte, mark int) bool {
+	isBare := c.hasBareName(text)
+	spacedAsQuestion := !whiteSpace.At(text, mark-1) && whiteSpace.At(text, mark+1)
+	if bytes.IndexByte(text[mark:c.operator], '\n') >= 0 {
+		return !spacedAsQuestion && !isBare && scan.Blank.At(text, c.operator-1)
+	}
+	if !spacedAsQuestion && !isBare {
 		return true
 	}
-	return false
+	condition := bytes.TrimRight(text[max(mark-maxName, 0):mark], " ")
+	before, spaced := bytes.CutSuffix(condition[:len(condition)-len(lastWord(condition))], []byte(" "))
+	isProse := spaced && len(lastWord(before)) > 0 && !isOneOf(lastWord(before), prefixWords)
+	return !isProse && (!spacedAsQuestion || !isBare)
 }
 
-type tokenKind int
+// lastWord returns the name or number that a text ends in, which may be empty.
+func lastWord(text []byte) []byte { return text[operandByte.SkipBack(text, len(text), 0):] }
 
-const (
-	// otherToken ends an expression: an opening bracket, a semicolon, or the start of the text.
-	otherToken tokenKind = iota
-	// operandToken is a word, a string, or a pair of brackets with the name before it.
-	operandToken
-	operatorToken
-	questionToken
-	colonToken
-	commaToken
-)
-
-// backwardLexer reads the tokens of an expression from its end, in any language
-// that looks like C. It need not be exact, since it gives up at whatever it does not know.
-type backwardLexer struct {
-	// text is what has not been read yet.
-	text []byte
-	// consumed counts the bytes that have been read.
-	consumed    int
-	crossedLine bool
-}
-
-// take reads the text from an offset on.
-func (l *backwardLexer) take(start int) []byte {
-	token := l.text[start:]
-	l.text = l.text[:start]
-	l.consumed += len(token)
-	return token
-}
-
-func (l *backwardLexer) next() (tokenKind, []byte) {
-	space := l.take(whiteSpace.SkipBack(l.text, len(l.text), 0))
-	l.crossedLine = l.crossedLine || bytes.IndexByte(space, '\n') >= 0
-	last := len(l.text) - 1
-	switch b := scan.Byte(l.text, last); {
-	case identifierByte[b]:
-		word := l.take(identifierByte.SkipBack(l.text, last, 0))
-		if isOneOf(word, operatorWords) {
-			return operatorToken, word
-		}
-		return operandToken, word
-	case quote[b]:
-		if start := openingQuote(l.text, last); start >= 0 {
-			return operandToken, l.take(start)
-		}
-	case b == ')' || b == ']' || b == '}':
-		if start := openingBracket(l.text, last); start >= 0 {
-			start = identifierByte.SkipBack(l.text, start, 0)
-			return l.bracketed(start)
-		}
-	case bytes.HasSuffix(l.text, []byte("??")), bytes.HasSuffix(l.text, []byte("?.")), bytes.HasSuffix(l.text, []byte("::")):
-		return operatorToken, l.take(last - 1)
-	case b == '?':
-		return questionToken, l.take(last)
-	case b == ':':
-		return colonToken, l.take(last)
-	case b == ',':
-		return commaToken, l.take(last)
-	case operatorByte[b]:
-		return operatorToken, l.take(operatorByte.SkipBack(l.text, last, 0))
+// operandStart returns the start of the operand that a text ends in: a string,
+// or names and brackets such as (0,f)(x).user[0].
+func operandStart(text []byte) int {
+	start := len(text)
+	if quote.At(text, start-1) {
+		return max(openingQuote(text, start-1), 0)
 	}
-	return otherToken, nil
-}
-
-// bracketed reads a call, an index or an object. One that follows another, as in
-// (0,f)(x), counts as an operator, so that the two are not taken for prose.
-func (l *backwardLexer) bracketed(start int) (tokenKind, []byte) {
-	if before := scan.Byte(l.text, start-1); before == ')' || before == ']' {
-		return operatorToken, l.take(start)
+	for {
+		start = operandByte.SkipBack(text, start, 0)
+		if !endsWithOneOf(text[:start], ")", "]", "}") {
+			return start
+		}
+		start = max(openingBracket(text, start-1), 0)
 	}
-	return operandToken, l.take(start)
-}
-
-// atStatementStart reports whether a statement may start where the lexer stands.
-func (l *backwardLexer) atStatementStart() bool {
-	before := bytes.TrimRight(l.text, " \t")
-	return len(before) == 0 || endsWithOneOf(before, "\n", "{", "}", ";", ":")
 }
 
 // openingQuote returns the offset at which the string that a quotation mark closes starts on the same line, or -1.
@@ -225,10 +180,7 @@ func (c *candidate) isBetweenStrings(text []byte) bool {
 		mark = value[0]
 		value = bytes.Trim(value, string(mark))
 	}
-	// The name must be inside the first string.
-	before := text[max(c.nameStart-maxExpression, 0):c.nameStart]
-	line := before[bytes.LastIndexByte(before, '\n')+1:]
-	if bytes.IndexByte(line, mark) < 0 || text[c.nameEnd] == mark {
+	if !c.isInString(text, mark) {
 		return false
 	}
 	value = bytes.TrimSpace(value)
@@ -236,6 +188,16 @@ func (c *candidate) isBetweenStrings(text []byte) bool {
 		return false
 	}
 	return !c.isClosed(text) || precedesString.At(value, len(value)-1)
+}
+
+// isInString reports whether the name seems to be inside a string that a mark has opened.
+func (c *candidate) isInString(text []byte, mark byte) bool {
+	before := text[max(c.nameStart-maxExpression, 0):c.nameStart]
+	last := bytes.LastIndexByte(before, mark)
+	if last < 0 || text[c.nameEnd] == mark || bytes.IndexByte(before[last:], '\n') >= 0 {
+		return false
+	}
+	return !continuesCode.At(before, last+1) || precedesString.At(before, scan.Blank.SkipBack(before, last, 0)-1)
 }
 
 // isExpression reports whether an unquoted value is code, such as env.PASSWORD,
@@ -259,12 +221,8 @@ func isExpression(value []byte, form assignmentForm) bool {
 
 // readsEnvironment recognises a path such as process.env.PASSWORD.
 func readsEnvironment(path []byte) bool {
-	for start, end := range occurrences(path, "env.") {
-		if isOneOf(path[start:end], []string{"env.", "dotenv.", "getenv."}) {
-			return true
-		}
-	}
-	return false
+	owner := path[:bytes.LastIndexByte(path, '.')+1]
+	return hasWord(owner, []string{"env", "dotenv", "getenv"})
 }
 
 // isCall reports whether what follows a name is an argument list or an index.
@@ -279,14 +237,10 @@ func isCall(rest []byte, form assignmentForm) bool {
 // isNameOfSecret recognises an identifier such as ed25519PrivateKey. A long value
 // may hold a short word by chance, so the word must be an eighth of it.
 func isNameOfSecret(value []byte) bool {
-	if !nameByte.All(value) {
-		return false
-	}
-	for _, word := range []string{"Key", "Password", "Secret", "Token"} {
-		for start, end := range occurrences(value, word) {
-			if found := string(value[start:end]); (found == word || found == word+"s") && len(value) < 8*len(word) {
-				return true
-			}
+	for start, end := range words(value) {
+		switch word := string(bytes.TrimSuffix(value[start:end], []byte("s"))); word {
+		case "Key", "Password", "Secret", "Token":
+			return nameByte.All(value) && len(value) < 8*len(word)
 		}
 	}
 	return false

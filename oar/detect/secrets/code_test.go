@@ -19,7 +19,9 @@ func TestCodeIsLeftAlone(t *testing.T) {
 		`{password:"english"===e.name}`, `e.password = "protected" !== t`, `password=isLocal2024?"a":"b"`, `password = isLocal2024 ? a : b`,
 		`if(password=="public"||password!=="private"||"x"===password)`, `password::Sha256Hash2`,
 		`u="?user="+a+"&password="+encodeURIComponent(p)+"&next=1"`, `"password=".concat(e.value,"&x")`, `log("password:",form2.value,"!")`,
-		`u="&password="+form2.value2;`, `body='{"password":"'+form.value+'"}'`,
+		`u="&password="+form2.value2;`, `body='{"password":"'+form.value+'"}'`, `dsn=host+";password="+form2.value+";"`,
+		`p? e.password: "anonymous"`, `p?n=e.password:"anonymous"`, `p?t.type="password":"public"`, `p?this.#password:"anonymous"`,
+		`return p?password:"anonymous"`, `p?await e.password:"anonymous"`, `a?b?-1:"password":"public"`,
 	)
 }
 
@@ -33,6 +35,10 @@ func TestAssignmentsInCodeAreFound(t *testing.T) {
 		`p?"X-Api-Key: «aB3dE5fG7hJ9kL1mN3pQ»":""`, `/login?q={"password":"«sunshine»"}`, "url: /a?b=c\npassword: «sunshine»",
 		"user: ann?\nrole: a\npassword: «sunshine»", `apiKey="«+B3dE5fG7hJ9kL1mN3pQ9xY=»"`, `"apiKey=«aB3dE5fG7hJ9kL1mN3pQ9x==»"`,
 		`{"a":1,"password":"«+Summer2024+»"}`, `password = "«.Summer2024.»"`, `a == b, password: "«sunshine»"`, "== Login ==\npassword: «sunshine»",
+		"Forgot it? Password : «Summer2024!»", `Forgot it? "password": "«sunshine»"`, "GET /login?password:«Summer2024!»",
+		"Need help?\nPassword : «Summer2024»", "Besoin d'aide ?\nPassword : «Summer2024»", "Un souci ? Password : «Summer2024»",
+		"# which one?\nDB_PASSWORD : «Summer2024!»", "{ // ok?\n \"password\" : \"«sunshine»\"}", `{"a":1, /* why? */ "password":"«sunshine»"}`,
+		`x="a";y={password:"«.Summer2024,»"}`, `x="a";password="«+Summer2024+»"`,
 	)
 }
 

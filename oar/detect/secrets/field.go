@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/base/table"
@@ -26,6 +27,9 @@ var (
 	// captions stand beside the word "password" in schemas, manuals and lists of packages.
 	captions = strings.Fields(`encrypted plaintext cleartext hashed masked secure supported unsupported ignored unused unknown mandatory
 		boolean integer number object varchar description generated random prompt invalid status active remember latest`)
+
+	// passwordMentions make a value such as resetPassword an identifier.
+	passwordMentions = strings.Fields("password passwords passwd passwordless")
 
 	// longTranslations are "password" in other languages, or its stem. They are too
 	// long to be in another word by chance, so they count in a compound such as Masterpasswort.
@@ -159,14 +163,14 @@ func (c *candidate) yamlValueEnd(text []byte) (int, bool) {
 
 // reportField reports the field at [start, end), without its padding, if it is a secret of a kind.
 func (s *search) reportField(start, end int, kind nameKind) {
-	start = whiteSpace.Skip(s.text, start, end)
-	end = whiteSpace.SkipBack(s.text, end, start)
-	value := s.text[start:end]
+	value := bytes.TrimLeftFunc(s.text[start:end], unicode.IsSpace)
+	start = end - len(value)
+	value = bytes.TrimSpace(value)
 	if len(value) > maxField || hasSpace(value) && !isPassphrase(value) {
 		return
 	}
 	if kind == passwordName && isFieldPassword(value) || kind == keyName && isSecretValue(value, kind, setting, true) {
-		s.report(start, end, assignment)
+		s.report(start, start+len(value), assignment)
 	}
 }
 
@@ -184,20 +188,10 @@ func isFieldPassword(value []byte) bool {
 		return false // This is a caption in another script.
 	case value[0] == '*' && nameByte.All(value[1:]) && !looksRandom(value):
 		return false // This is an alias in YAML.
-	case wordByte.All(value) && !looksRandom(value) && (bytes.ContainsAny(value, "/:_") || mentionsPassword(value)):
+	case wordByte.All(value) && !looksRandom(value) && (bytes.ContainsAny(value, "/:_") || hasWord(value, passwordMentions)):
 		return false // This is a path or an identifier.
 	}
 	return !isOneOf(value, captions) && !isPlaceholder(value) && !isVersion(value) && !isTranslation(value)
-}
-
-// mentionsPassword recognises a value such as "resetPassword", but not "glassware".
-func mentionsPassword(value []byte) bool {
-	for start, end := range words(value) {
-		if word := value[start:end]; scan.HasFoldAt(word, 0, "passw") || endsWithOneOf(word, "password", "passwd") {
-			return true
-		}
-	}
-	return false
 }
 
 var (

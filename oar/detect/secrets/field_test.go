@@ -61,6 +61,7 @@ func TestFields(t *testing.T) {
 			page + "<table><tr><th>User<th>\r\n  API key\r\n<tr><td>margaret<td>«k7" + alnum(30) + "»</table>",
 			`<script type="application/json">{"password":"«sunshine»","age":3}</script><i data-a='{"password":"«hunter»","b":1}'>`,
 			"<table><tr><th>Id<th>Password<tr><td>x509v3cert2<td>«hunter»</table>",
+			"<table><tr><th>Id<th>Password<tr><td>1<td>&nbsp;«hunter»&nbsp;</table>",
 			"<pre>&lt;password&gt;«sunshine»&lt;/password&gt;</pre>",
 			"<table><tr><th>Method<th>Password<tr><td>Kerberos<td>Optional<tr><td>Basic<td>Sent in the clear</table>",
 			`<label>Name</label><input name="username" class="wide"><input type="password" class="textbox">`,

@@ -34,7 +34,9 @@ var (
 		licensekey subscriptionkey accesstoken authtoken apitoken refreshtoken bottoken privatetoken secrettoken sessiontoken
 		securitytoken bearertoken vaulttoken`)
 	// publicWords make a name that of a value which pages publish on purpose.
-	publicWords = strings.Fields("public publishable anon anonymous csrf xsrf sitekey pagetoken nexttoken")
+	publicWords = strings.Fields("public publishable anon anonymous csrf xsrf")
+	// publicEndings do the same, and are compared with a name's letters.
+	publicEndings = []string{"sitekey", "pagetoken", "nexttoken"}
 	// stageSuffixes tell several secrets of the same kind apart.
 	stageSuffixes = strings.Fields("_PROD _PRODUCTION _LIVE _STAGING _DEV _TEST _OLD _NEW")
 	// descriptiveWords, in a suffix, show that the name describes a secret and does not hold it.
@@ -106,7 +108,7 @@ func classify(name []byte, inCapitals bool, harmless []string) nameKind {
 	default:
 		return noSecret
 	}
-	if hasHarmlessWord(name, harmless) {
+	if endsWithOneOf(letters, publicEndings...) || hasHarmlessWord(name, harmless) {
 		return noSecret
 	}
 	return kind
@@ -115,29 +117,14 @@ func classify(name []byte, inCapitals bool, harmless []string) nameKind {
 // hasHarmlessWord reports whether a name has a word of a list: PUBLIC_KEY has
 // "public", and PUBLICATION_KEY has not.
 func hasHarmlessWord(name []byte, harmless []string) bool {
-	for start := range words(name) {
+	for start, end := range words(name) {
 		for _, word := range harmless {
-			if end := skipSpelling(name, start, word); end >= 0 && mayFollowWord(name[end:wordEnd(name, end)], word) {
+			if scan.HasFoldAt(name[:end], start, word) && mayFollowWord(name[start+len(word):end], word) {
 				return true
 			}
 		}
 	}
 	return false
-}
-
-// skipSpelling returns the end of a word that is spelled at an offset, in any
-// case and with any punctuation between its letters, or else -1.
-func skipSpelling(name []byte, at int, word string) int {
-	for i := range len(word) {
-		for at < len(name) && !scan.Alnum[name[at]] {
-			at++
-		}
-		if scan.ToLower(scan.Byte(name, at)) != word[i] {
-			return -1
-		}
-		at++
-	}
-	return at
 }
 
 // mayFollowWord reports whether the letters after a word leave it the same word,

@@ -67,12 +67,19 @@ func StartsWord(c *detect.Content, i int) bool {
 	return AfterEscape(c.Text, i)
 }
 
-// AfterEscape reports whether \n, \r, \t or a percent escape ends at offset i.
+var colourByte = NewSet("0-9;")
+
+// AfterEscape reports whether \n, \r, \t, \u00XX, a percent escape or a terminal's
+// colour code ends at offset i.
 func AfterEscape(text []byte, i int) bool {
+	if Byte(text, i-1) == 'm' {
+		const longestColour = len("38;2;255;255;255;1")
+		return HasAt(text, colourByte.SkipBack(text, i-1, i-1-longestColour)-2, "\x1b[")
+	}
 	if Byte(text, i-2) == '\\' {
 		return text[i-1] == 'n' || text[i-1] == 'r' || text[i-1] == 't'
 	}
-	return Byte(text, i-3) == '%' && Digit[text[i-2]] && Hex[text[i-1]]
+	return (Byte(text, i-3) == '%' || HasAt(text, i-6, `\u00`)) && Digit[text[i-2]] && Hex[text[i-1]]
 }
 
 // EndsWord reports whether a word may end at offset i.
