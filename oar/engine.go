@@ -5,8 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-
-	"github.com/odexa-gateway/caddy-odexa/oar/expr"
+	"sync"
 )
 
 // Engine evaluates a RuleSet for subjects of type S. It is safe for concurrent
@@ -15,6 +14,9 @@ type Engine[S any] struct {
 	set       *RuleSet
 	providers Providers[S]
 	store     Store
+	// idle holds occurrences for reuse. A request has up to seven, and making
+	// each anew would add several microseconds to one that takes 45.
+	idle sync.Pool
 }
 
 // NewEngine joins a rule set to its host. It refuses providers that fall short
@@ -48,7 +50,7 @@ func NewEngine[S any](set *RuleSet, providers Providers[S], store Store) (*Engin
 	providers.Facts = maps.Clone(providers.Facts)
 	providers.Functions = maps.Clone(providers.Functions)
 	providers.Detectors = maps.Clone(providers.Detectors)
-	return &Engine[S]{set, providers, store}, nil
+	return &Engine[S]{set: set, providers: providers, store: store}, nil
 }
 
 // ErrUnknownAnchor says that the capability document has no such local anchor.
@@ -58,16 +60,17 @@ var ErrUnknownAnchor = errors.New("the host declares no such anchor")
 // and overwrites result. The only error is ErrUnknownAnchor: every other
 // failure is part of the decision. ctx is passed to the store.
 func (e *Engine[S]) Evaluate(ctx context.Context, localAnchor string, subject S, result *Result) error {
-	*result = Result{Effect: EffectNone}
+	result.reset()
 	a := e.set.anchors[localAnchor]
 	if a == nil {
 		return ErrUnknownAnchor
 	}
 	if len(a.rules) > 0 || a.recordsActivity {
-		o := &occurrence[S]{Engine: e, subject: subject, anchor: a, ctx: ctx, result: result}
-		o.env = expr.NewEnv(o, len(e.set.slots))
-		o.progress = make([]ruleProgress, len(e.set.rules))
+		o := e.begin(a, subject)
+		o.ctx = ctx
+		o.result = result
 		o.evaluate()
+		o.end()
 	}
 	return nil
 }
@@ -81,7 +84,8 @@ func (e *Engine[S]) Selected(rules []*Rule, localAnchor string, subject S) []*Ru
 	if a == nil || len(a.rules) == 0 {
 		return rules
 	}
-	o := &occurrence[S]{Engine: e, subject: subject, anchor: a}
+	o := e.begin(a, subject)
+	defer o.end()
 	for _, r := range a.rules {
 		if selected, _ := o.selects(r, false); selected {
 			rules = append(rules, r)

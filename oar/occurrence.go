@@ -17,8 +17,10 @@ type occurrence[S any] struct {
 	result  *Result
 	env     *expr.Env
 
-	// produced holds what the host's providers have returned.
-	produced map[call]*produced
+	// facts holds what the host's providers have returned, by slot, and calls
+	// holds what its functions have.
+	facts []produced
+	calls map[call]*produced
 	// detector is the current rule's detector reference, if it has one. A rule
 	// sees what its own detector observed in place of the host's facts.
 	detector   string
@@ -32,7 +34,7 @@ type occurrence[S any] struct {
 	state
 }
 
-// call identifies a fact, or a function and its argument.
+// call identifies a function and its argument.
 type call struct {
 	name     string
 	argument Value
@@ -42,12 +44,51 @@ type call struct {
 type produced struct {
 	value Value
 	err   error
+	// done is set once the provider has been called.
+	done bool
 }
 
 // detection is what a detector returned.
 type detection struct {
 	Observations
 	err error
+}
+
+// begin returns an occurrence at which nothing has happened yet.
+func (e *Engine[S]) begin(a *anchor, subject S) *occurrence[S] {
+	o, reused := e.idle.Get().(*occurrence[S])
+	if !reused {
+		o = &occurrence[S]{
+			Engine:     e,
+			facts:      make([]produced, len(e.set.slots)),
+			calls:      map[call]*produced{},
+			detections: map[string]*detection{},
+			progress:   make([]ruleProgress, len(e.set.rules)),
+		}
+		o.env = expr.NewEnv(o, len(e.set.slots))
+	}
+	o.anchor = a
+	o.subject = subject
+	return o
+}
+
+// end forgets everything about the subject, and keeps the memory for another.
+func (o *occurrence[S]) end() {
+	o.env.Forget()
+	clear(o.facts)
+	clear(o.calls)
+	clear(o.detections)
+	clear(o.progress)
+	*o = occurrence[S]{
+		Engine:     o.Engine,
+		env:        o.env,
+		facts:      o.facts,
+		calls:      o.calls,
+		detections: o.detections,
+		order:      o.order[:0],
+		progress:   o.progress,
+	}
+	o.idle.Put(o)
 }
 
 // useDetector chooses whose observations conditions and copy read from here on.
@@ -66,7 +107,7 @@ func (o *occurrence[S]) detect() *detection {
 		if err := o.providers.Detectors[o.detector](o.subject, &d.Observations); err != nil {
 			d = &detection{err: fmt.Errorf("%s: %w", o.detector, err)}
 		}
-		o.detections = withDefault(o.detections, o.detector, d)
+		o.detections[o.detector] = d
 	}
 	return d
 }
@@ -82,8 +123,8 @@ func (o *occurrence[S]) Call(slot int, argument Value) (*Value, error) {
 	s := &o.set.slots[slot]
 	if o.detector != "" && s.tier != coreTier {
 		d := o.detect()
-		if observe := d.values[s.name]; observe != nil {
-			p := s.check(observe(argument))
+		if observed := d.find(s.name); observed != nil {
+			p := s.check(observed.read(argument))
 			return &p.value, p.err
 		}
 		if d.err != nil && needsDetector(s.tier) {
@@ -100,36 +141,42 @@ func (o *occurrence[S]) hostFact(slot int, argument Value) *produced {
 	if s.counterOf != nil {
 		return o.counter(s)
 	}
-	key := call{s.name, argument}
-	p := o.produced[key]
-	if p == nil {
-		p = s.check(o.produce(s, argument))
-		o.produced = withDefault(o.produced, key, p)
+	if s.param != 0 {
+		return o.hostCall(s, argument)
+	}
+	p := &o.facts[slot]
+	if p.done {
+		return p
+	}
+	if s.name == "anchor" {
+		p.value = String(o.anchor.name)
+	} else if provider := o.providers.Facts[s.name]; provider != nil {
+		*p = s.check(provider(o.subject))
 	}
 	return p
 }
 
-func (o *occurrence[S]) produce(s *slot, argument Value) (Value, error) {
-	if s.name == "anchor" {
-		return String(o.anchor.name), nil
+func (o *occurrence[S]) hostCall(s *slot, argument Value) *produced {
+	key := call{s.name, argument}
+	p := o.calls[key]
+	if p == nil {
+		p = &produced{}
+		if function := o.providers.Functions[s.name]; function != nil {
+			*p = s.check(function(o.subject, argument))
+		}
+		o.calls[key] = p
 	}
-	if fact := o.providers.Facts[s.name]; s.param == 0 && fact != nil {
-		return fact(o.subject)
-	}
-	if function := o.providers.Functions[s.name]; s.param != 0 && function != nil {
-		return function(o.subject, argument)
-	}
-	return Value{}, nil
+	return p
 }
 
 // check takes a provider's results. A value that is not of the slot's type is a
 // failure (OAR-FACT-26), and every failure names the fact.
-func (s *slot) check(v Value, err error) *produced {
+func (s *slot) check(v Value, err error) produced {
 	if err == nil {
 		err = v.Check(s.typ)
 	}
 	if err != nil {
 		err = fmt.Errorf("%s: %w", s.name, err)
 	}
-	return &produced{v, err}
+	return produced{value: v, err: err, done: true}
 }

@@ -36,19 +36,42 @@ type Providers[S any] struct {
 
 // Observations collects what a detector reports.
 type Observations struct {
-	values map[string]func(argument Value) (Value, error)
+	reported []observation
+}
+
+// observation is a fact's value, or else a function that produces one.
+type observation struct {
+	name     string
+	value    Value
+	function func(argument Value) (Value, error)
+}
+
+func (o *observation) read(argument Value) (Value, error) {
+	if o.function != nil {
+		return o.function(argument)
+	}
+	return o.value, nil
 }
 
 // Set reports a fact.
 func (o *Observations) Set(name string, value Value) {
-	o.SetFunction(name, func(Value) (Value, error) { return value, nil })
+	o.reported = append(o.reported, observation{name: name, value: value})
 }
 
 // SetFunction reports an observation function. Under the name of a fact, it is
 // called when the fact is read.
 func (o *Observations) SetFunction(name string, function func(argument Value) (Value, error)) {
-	delete(o.values, name)
-	o.values = withDefault(o.values, name, function)
+	o.reported = append(o.reported, observation{name: name, function: function})
+}
+
+// find returns what was last reported under a name, or nil.
+func (o *Observations) find(name string) *observation {
+	for i := range slices.Backward(o.reported) {
+		if o.reported[i].name == name {
+			return &o.reported[i]
+		}
+	}
+	return nil
 }
 
 // Report sets the facts of the given profiles from a detector's findings.

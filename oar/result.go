@@ -2,7 +2,8 @@ package oar
 
 import "github.com/odexa-gateway/caddy-odexa/oar/detect"
 
-// Result is the decision for one occurrence, and how it was reached.
+// Result is the decision for one occurrence, and how it was reached. A Result
+// that is passed to Evaluate again reuses its slices.
 type Result struct {
 	// Effect is the decision: block, transform, nudge, warn or none.
 	Effect Effect
@@ -84,6 +85,18 @@ type Event struct {
 	Effect Effect `json:"effect"`
 }
 
+// reset empties the result, and keeps the memory of its lists.
+func (r *Result) reset() {
+	*r = Result{
+		Effect:      EffectNone,
+		Advisories:  r.Advisories[:0],
+		Transforms:  r.Transforms[:0],
+		Trace:       r.Trace[:0],
+		SideEffects: r.SideEffects[:0],
+		Events:      r.Events[:0],
+	}
+}
+
 // contribute adds the effect of an enforced rule. The first rule with the
 // highest effect names the decision (OAR-EVAL-6, OAR-EVAL-19), and lists that
 // belong to a lower effect are dropped (OAR-EVAL-20, OAR-OPS-17).
@@ -92,8 +105,8 @@ func (r *Result) contribute(rule *Rule, effect Effect, rendered Copy, spans []de
 		r.Effect = effect
 		r.Rule = rule
 		r.Copy = rendered
-		r.Advisories = nil
-		r.Transforms = nil
+		r.Advisories = r.Advisories[:0]
+		r.Transforms = r.Transforms[:0]
 	}
 	if effect != r.Effect {
 		return

@@ -65,7 +65,6 @@ func (o *occurrence[S]) selects(r *Rule, runDetector bool) (selected bool, failu
 
 // selectRules implements OAR-SEL-7 and OAR-EVAL-1.
 func (o *occurrence[S]) selectRules() {
-	o.order = make([]*Rule, 0, len(o.anchor.rules))
 	overrides := false
 	for _, r := range o.anchor.rules {
 		if selected, err := o.selects(r, true); selected {

@@ -69,9 +69,9 @@ func (o *occurrence[S]) counter(s *slot) *produced {
 	o.readState()
 	c := o.snapshot.Counters[o.counters[s.counterOf]]
 	if strings.HasPrefix(s.name, "breaker") {
-		return &produced{Int(c.Breaker), o.readErr}
+		return &produced{value: Int(c.Breaker), err: o.readErr}
 	}
-	return &produced{Int(c.Fire), o.readErr}
+	return &produced{value: Int(c.Fire), err: o.readErr}
 }
 
 func (o *occurrence[S]) session() string {
@@ -120,6 +120,9 @@ func (o *occurrence[S]) commit() bool {
 // write sends the counters and the activity to the store in one update. It
 // reports whether the counters, if there are any, were written.
 func (o *occurrence[S]) write() bool {
+	if len(o.acting) == 0 && !o.anchor.recordsActivity {
+		return true
+	}
 	var update Update
 	for _, r := range o.acting {
 		if r.writesCounters() && !o.progress[r.index].written {

@@ -3,9 +3,7 @@ package expr
 import "strings"
 
 // isBuiltin reports whether name is one of the four built-in functions (OAR-EXPR-16).
-func isBuiltin(name string) bool {
-	return name == "size" || name == "starts_with" || name == "ends_with" || name == "contains"
-}
+func isBuiltin(name string) bool { return name == "size" || stringTests[name] != nil }
 
 // checker resolves names and gives every node its type (Appendix A.2).
 type checker struct {
@@ -78,11 +76,6 @@ func (c checker) list(n *node) (Type, error) {
 	case len(n.args) == 0:
 		return c.mismatch(n, "OAR-EXPR-21", "the empty list [] has no type")
 	case every(n.args, isString):
-		if every(n.args, isLiteral) {
-			// A list of hundreds of names would otherwise be built again for each request.
-			n.value = new(Env).evalList(&node{typ: StringList, args: n.args})
-			n.kind = nodeLiteral
-		}
 		return StringList, nil
 	case every(n.args, func(member *node) bool { return member.typ.keyed() }):
 		return MapList, nil

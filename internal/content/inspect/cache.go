@@ -1,12 +1,12 @@
 package inspect
 
 import (
+	"hash/maphash"
 	"math"
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 )
 
@@ -21,11 +21,23 @@ const (
 	entryOverhead = 384
 )
 
+// bodySeed keys the hash by which bodies are known. A body that shared its hash
+// with another would be given that one's findings, so the seed is random and no
+// hash leaves the process: nobody can work out such a pair. A cryptographic
+// digest would take three times as long, which is a tenth of a page's request.
+var bodySeed = maphash.MakeSeed()
+
+// bodyKey identifies a body, and how it is read.
+type bodyKey struct {
+	hash   uint64
+	length int
+	typ    media.Type
+}
+
 // cacheKey names one result of reading a body: a detector's findings, or the
 // patch that some rules make.
 type cacheKey struct {
-	digest body.Digest
-	typ    media.Type
+	body bodyKey
 	// serial is that of the detector, or of the rule set.
 	serial uint64
 	// rules lists the names of the rules that make a patch.
@@ -65,7 +77,7 @@ func (c *resultCache) get(key cacheKey) (any, bool) {
 
 // add keeps a value that holds about size bytes.
 func (c *resultCache) add(key cacheKey, value any, size int) {
-	size += entryOverhead + len(key.rules) + len(key.typ.Charset)
+	size += entryOverhead + len(key.rules) + len(key.body.typ.Charset)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if size > maxCacheEntry || c.entries.Contains(key) {
@@ -88,17 +100,16 @@ func (c *resultCache) clear() {
 
 // cached returns a result about a document from the cache, or else from compute,
 // which also says how many bytes the result holds. The key needs only to say
-// which result is wanted: the document fills in its digest and type.
+// which result is wanted: the document fills in the body.
 func cached[T any](d *document, key cacheKey, repeatable bool, compute func() (T, int, error)) (T, error) {
 	if !repeatable || d.Err != nil || len(d.Data) < minCachedBody {
 		value, _, err := compute()
 		return value, err
 	}
-	if d.digest == (body.Digest{}) {
-		d.digest = body.DigestOf(d.Data)
+	if d.key.length == 0 {
+		d.key = bodyKey{maphash.Bytes(bodySeed, d.Data), len(d.Data), d.Type}
 	}
-	key.digest = d.digest
-	key.typ = d.Type
+	key.body = d.key
 	if value, found := cache.get(key); found {
 		return value.(T), nil
 	}

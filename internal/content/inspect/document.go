@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"unicode/utf8"
 
-	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
 	"github.com/odexa-gateway/caddy-odexa/oar/detect"
 )
@@ -17,10 +16,10 @@ const spanSize = 24
 // when a rule first needs it (OAR-FACT-11), so a body seen before needs no view.
 type document struct {
 	Content
-	// digest is zero until the cache needs it.
-	digest body.Digest
-	view   *view.View
-	scans  map[*detector]scan
+	// key is zero until the cache needs it.
+	key   bodyKey
+	view  *view.View
+	scans map[*detector]scan
 }
 
 func newDocument(content Content) *document {
