@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/cli/replay"
-	"github.com/odexa-gateway/caddy-odexa/internal/gate/explain"
 	"github.com/odexa-gateway/caddy-odexa/internal/record/revision"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
@@ -65,13 +64,13 @@ func answerOf(outcome string, status int) string {
 func explainedAnswer(t *testing.T, document string) string {
 	t.Helper()
 	var e struct {
-		explain.Explanation
-		Tuples, Obligations any
+		Outcome string
+		Status  int
 	}
 	if err := json.Unmarshal([]byte(document), &e); err != nil {
 		t.Fatalf("%v: %s", err, document)
 	}
-	return answerOf(string(e.Outcome), e.Status)
+	return answerOf(e.Outcome, e.Status)
 }
 
 func TestEveryInterfaceAgreesWithTheSite(t *testing.T) {
