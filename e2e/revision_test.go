@@ -40,8 +40,10 @@ func TestRevisionsContinueWhileTheStorageCannotBeWritten(t *testing.T) {
 	restart("/a", 1)
 	restart("/b", 2)
 	remove("data/caddy/odexa/policies/*/*/head.json")
-	remove("config/caddy/odexa/revisions")
 	restart("/b", 2)
+	if _, err := os.Stat(filepath.Join(g.Dir, "config/caddy/odexa")); err == nil {
+		t.Error("the config directory was written although the storage works")
+	}
 
 	// A file in place of the lock folder stops every write, even for root.
 	remove("data/caddy/locks")
@@ -54,6 +56,5 @@ func TestRevisionsContinueWhileTheStorageCannotBeWritten(t *testing.T) {
 
 	remove("data/caddy/locks")
 	restart("/b", 5)
-	remove("config/caddy/odexa/revisions")
 	restart("/e", 6)
 }

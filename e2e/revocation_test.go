@@ -41,8 +41,6 @@ func TestAnEmptiedRevocationFileRestoresNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantRevoked("after removal", 2)
-	g.Reload()
-	wantRevoked("after removal and a reload", 3)
 	g.Write("revoked", "# Nobody is revoked.\n")
 	testkit.Eventually(t, "the grant's return", func() bool { return status() == 200 })
 }
@@ -55,9 +53,9 @@ func TestEmptiedPoliciesKeysAndRulesStayInForce(t *testing.T) {
 	g.Serve("odexa odexa.json {\ngrants keys/public.jwks\n}\noar rules.yaml\nroot www\nfile_server")
 	for _, name := range []string{"odexa.json", "keys/public.jwks", "rules.yaml"} {
 		g.Write(name, "\n")
-		g.WaitLog(name + ": the file has become empty")
+	}
+	for _, what := range []string{"policy", "grant keys", "rules"} {
+		g.WaitLog("could not update the " + what)
 	}
 	wantBody(t, "after emptying", g.Client(testkit.HTTP1).Get(testkit.Googlebot, "/licensed/a.txt", token), 200, cleanText)
-	g.Reload()
-	wantBody(t, "after a reload", g.Client(testkit.HTTP1).Get(testkit.Googlebot, "/licensed/a.txt", token), 200, cleanText)
 }

@@ -3,9 +3,7 @@ package module
 import (
 	"fmt"
 	"net/netip"
-	"path/filepath"
 
-	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/caddyhost"
@@ -40,7 +38,3 @@ func parseNetworks(given []string) (networks []netip.Prefix, err error) {
 	}
 	return networks, nil
 }
-
-// localDir returns a directory for state that belongs to this machine alone. It is
-// beside Caddy's autosaved config, so it does not depend on the configured storage.
-func localDir(name string) string { return filepath.Join(caddy.AppConfigDir(), "odexa", name) }

@@ -111,7 +111,7 @@ func (l *Licensing) provisionTokens(app *App, guard *site.Guard) error {
 func (l *Licensing) watchRevocations(app *App) (func() *grant.Revocations, error) {
 	file, err := grant.OpenRevocationFile(app.ctx, grant.RevocationOptions{
 		Path:         l.Revoked,
-		BackupDir:    localDir("revocations"),
+		Storage:      app.ctx.Storage(),
 		OpaqueTokens: l.Introspect != nil,
 		Logger:       app.logger,
 	})

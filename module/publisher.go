@@ -2,6 +2,7 @@ package module
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2"
@@ -129,7 +130,8 @@ func (p *Publisher) openPolicy(ctx caddy.Context) (observe.Source, error) {
 	if err != nil {
 		return "", err
 	}
-	files.LocalDir = localDir("revisions")
+	// Caddy's config directory does not depend on the configured storage.
+	files.FallbackDir = filepath.Join(caddy.AppConfigDir(), "odexa", "revisions")
 	p.guard.Policies = files
 	p.guard.Files = files
 	p.app.watcher.Add("policy", files.Poll)

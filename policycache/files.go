@@ -46,19 +46,16 @@ type Files struct {
 	// AutoRenew publishes a new revision when a third of the lifetime is left.
 	// Set it before the first use.
 	AutoRenew bool
-	// LocalDir, if set, is a directory for this machine's own copy of the revisions
-	// that it publishes. With it, numbering continues across restarts while the
-	// Storage is failing. A revision that can be written to neither is numbered by
-	// the clock. Set it before the first use.
-	LocalDir string
+	// FallbackDir, if set, is a directory for the revisions that the Storage refuses.
+	// With it, numbering continues across restarts while the Storage is read-only.
+	// Set it before the first use.
+	FallbackDir string
 
 	files   []*file
 	storage Storage
 
 	mu      sync.Mutex // held while files are polled or published
 	current atomic.Pointer[map[string]inForce]
-	// unreported is a failure from before the first Poll, which that call returns.
-	unreported error
 }
 
 type file struct {
@@ -71,21 +68,16 @@ type file struct {
 	checkedAt   time.Time // when the storage was last asked
 	editErr     error     // why the latest edit was refused
 	publishErr  error     // why the latest revision is not stored
+
+	// These hold what the next Poll will report.
+	isNew      bool
+	unreported error
 }
 
 // inForce is what requests read of one origin.
 type inForce struct {
 	Status
 	archive revision.Archive
-}
-
-// lastPublished maps a file's path and policy_id to its *publication. It belongs
-// to the process, so that a config reload knows of revisions that were never stored.
-var lastPublished sync.Map
-
-type publication struct {
-	mu sync.Mutex
-	revision.Published
 }
 
 // OpenFiles reads and validates one or more policy files. It does not touch the storage.
@@ -137,8 +129,7 @@ func (f *Files) Policy(ctx context.Context, origin string) (*odexa.Policy, error
 			return nil, err
 		}
 		f.mu.Lock()
-		_, err := f.publishAll(context.WithoutCancel(ctx))
-		f.unreported = errors.Join(f.unreported, err)
+		f.publishAll(context.WithoutCancel(ctx))
 		f.mu.Unlock()
 	}
 	current := *f.current.Load()
@@ -182,49 +173,43 @@ func (f *Files) Revision(ctx context.Context, origin, path string) (*odexa.Polic
 func (f *Files) Poll(ctx context.Context) (changed bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	alreadyPublished := f.unreported != nil
-	errs := []error{f.unreported}
-	f.unreported = nil
 	for _, file := range f.files {
 		edited, editErr := file.parsed.Poll()
 		if edited || editErr != nil {
 			file.editErr = editErr
 			file.publishedAt = time.Time{}
-			errs = append(errs, editErr)
+			err = errors.Join(err, editErr)
 		}
 	}
-	changed, err = f.publishAll(ctx)
-	return changed || alreadyPublished, errors.Join(append(errs, err)...)
+	f.publishAll(ctx)
+	for _, file := range f.files {
+		changed = changed || file.isNew
+		err = errors.Join(err, file.unreported)
+		file.isNew = false
+		file.unreported = nil
+	}
+	return changed, err
 }
 
-// publishAll brings every file's revision up to date. A failure is returned when
-// it first occurs and with each new revision, but not with each retry. The caller
-// holds f.mu.
-func (f *Files) publishAll(ctx context.Context) (changed bool, err error) {
+// publishAll brings every file's revision up to date. The caller holds f.mu.
+func (f *Files) publishAll(ctx context.Context) {
 	now := time.Now()
 	touched := false
 	for _, file := range f.files {
-		if !f.needsPublishing(ctx, file, now) {
-			continue
+		if f.needsPublishing(ctx, file, now) {
+			f.publish(ctx, file, now)
+			touched = true
 		}
-		before := *file
-		f.publish(ctx, file, now)
-		touched = true
-		isNew := before.published.Policy == nil || before.published.Policy.Digest() != file.published.Policy.Digest()
-		if isNew || before.publishErr == nil {
-			err = errors.Join(err, file.publishErr)
-		}
-		changed = changed || isNew
 	}
-	if touched {
-		current := make(map[string]inForce, len(f.files))
-		for _, file := range f.files {
-			status := Status{Policy: file.published.Policy, Validated: file.publishedAt, Err: errors.Join(file.editErr, file.publishErr)}
-			current[status.Policy.Origin] = inForce{Status: status, archive: f.archive(file)}
-		}
-		f.current.Store(&current)
+	if !touched {
+		return
 	}
-	return changed, err
+	current := make(map[string]inForce, len(f.files))
+	for _, file := range f.files {
+		status := Status{Policy: file.published.Policy, Validated: file.publishedAt, Err: errors.Join(file.editErr, file.publishErr)}
+		current[status.Policy.Origin] = inForce{Status: status, archive: f.archive(file)}
+	}
+	f.current.Store(&current)
 }
 
 func (f *Files) needsPublishing(ctx context.Context, file *file, now time.Time) bool {
@@ -246,34 +231,33 @@ func (f *Files) needsPublishing(ctx context.Context, file *file, now time.Time) 
 }
 
 func (f *Files) publish(ctx context.Context, file *file, now time.Time) {
-	written := file.parsed.Get()
-	shared, _ := lastPublished.LoadOrStore([2]string{file.absPath, written.ID}, new(publication))
-	last := shared.(*publication)
-	last.mu.Lock()
-	defer last.mu.Unlock()
-
 	ctx, cancel := context.WithTimeout(ctx, storageTimeout)
 	defer cancel()
-	published, err := f.archive(file).Publish(ctx, revision.Request{File: written, Served: last.Published, Renew: f.AutoRenew, Now: now})
-	if errors.Is(err, revision.ErrNoRevision) {
+	before := file.published
+	published, err := f.archive(file).Publish(ctx, revision.Request{File: file.parsed.Get(), Served: before, Renew: f.AutoRenew, Now: now})
+	if err != nil {
 		err = fmt.Errorf("%s: %w", file.path, err)
-	} else if err != nil {
-		err = fmt.Errorf("%s is in force, but %w", file.path, err)
 	}
-	last.Published = published
+	if before.Policy == nil || before.Policy.Digest() != published.Policy.Digest() {
+		file.isNew = true
+	}
+	// A failure is reported when it first occurs and with each new revision, but not with each retry.
+	if file.isNew || file.publishErr == nil {
+		file.unreported = err
+	}
 	file.published = published
 	file.publishErr = err
 	file.publishedAt = now
 	file.checkedAt = now
 }
 
-// archive gives each file a local folder of its own, since gateways that have
+// archive gives each file a fallback folder of its own, since gateways that have
 // nothing else in common may run under one user account.
 func (f *Files) archive(file *file) revision.Archive {
 	archive := revision.Archive{Storage: f.storage}
-	if f.LocalDir != "" {
+	if f.FallbackDir != "" {
 		sum := sha256.Sum256([]byte(file.absPath))
-		archive.Local = folder.Folder(filepath.Join(f.LocalDir, hex.EncodeToString(sum[:8])))
+		archive.Fallback = folder.Folder(filepath.Join(f.FallbackDir, hex.EncodeToString(sum[:8])))
 	}
 	return archive
 }

@@ -92,7 +92,6 @@ func TestEditsOutliveAFailingStorage(t *testing.T) {
 		p := openFile(t, storage, withRules(4, 1))
 		p.want(1, 4)
 		storage.err = errors.New("disk full")
-		p.LocalDir = t.TempDir()
 		for i, rules := range []int{3, 2} {
 			if err := p.edit(withRules(rules, 1)); err == nil || !strings.Contains(err.Error(), "disk full") {
 				t.Errorf("got %v", err)

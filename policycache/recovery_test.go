@@ -2,9 +2,12 @@ package policycache_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -24,19 +27,12 @@ var errFault = errors.New("storage fault")
 // test if a revision is overwritten.
 type faultyStorage struct {
 	folder.Folder
-	t                          *testing.T
-	noReads, noWrites, noLists bool
+	t                 *testing.T
+	noWrites, noLists bool
 }
 
 func newFaultyStorage(t *testing.T) *faultyStorage {
 	return &faultyStorage{Folder: folder.Folder(t.TempDir()), t: t}
-}
-
-func (s *faultyStorage) Load(ctx context.Context, key string) ([]byte, error) {
-	if s.noReads {
-		return nil, errFault
-	}
-	return s.Folder.Load(ctx, key)
 }
 
 func (s *faultyStorage) Store(ctx context.Context, key string, value []byte) error {
@@ -108,25 +104,93 @@ func TestADamagedRevisionUsesUpItsNumber(t *testing.T) {
 	}
 }
 
-func TestARevisionThatNothingRecordsIsNumberedByTheClock(t *testing.T) {
-	for name, fail := range map[string]func(*faultyStorage){
-		"read-only":            func(s *faultyStorage) { s.noWrites = true },
-		"unreadable":           func(s *faultyStorage) { s.noReads, s.noLists = true, true },
-		"no head and no lists": func(s *faultyStorage) { s.noLists = true; s.damage("head.json", "gone") },
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			storage, last := withHistory(t)
-			fail(storage)
-			for _, rules := range []int{2, 3, 4} {
-				time.Sleep(time.Second)
-				got, err := openFile(t, storage, withRules(rules, 1)).Policy(t.Context(), policies.Origin)
-				if err != nil || len(got.Rules) != rules || got.Revision <= last.Revision {
-					t.Fatalf("%s: after revision %d came %+v, %v", name, last.Revision, got, err)
-				}
-				last = got
-			}
-		})
+func TestRecoveryInAStorageThatCannotList(t *testing.T) {
+	storage := newFaultyStorage(t)
+	storage.noLists = true
+	openFile(t, storage, withRules(4, 1)).want(1, 4)
+	openFile(t, storage, withRules(3, 1)).want(2, 3)
+	storage.damage("head.json", "gone")
+	openFile(t, storage, withRules(4, 1)).want(3, 4)
+}
+
+// versionOne writes a storage in the first released layout, without using the
+// code under test. Revision 3 is the file withRules(2, 1), renumbered.
+func versionOne(t *testing.T) (storage *faultyStorage, files map[string]string) {
+	id := policies.Site("").Parse().ID
+	lineage := fmt.Sprintf("%x", sha256.Sum256([]byte(id)))[:16]
+	prefix := "odexa/policies/" + strings.TrimPrefix(policies.Origin, "https://") + "/" + lineage + "/"
+	files = map[string]string{
+		prefix + "1.json":    withRules(4, 1),
+		prefix + "2.json":    withRules(3, 2),
+		prefix + "3.json":    withRules(2, 3),
+		prefix + "head.json": fmt.Sprintf(`{"version":1,"revision":3,"source_sha256":"%x"}`, sha256.Sum256([]byte(withRules(2, 1)))),
 	}
+	storage = newFaultyStorage(t)
+	for key, content := range files {
+		if err := storage.Store(t.Context(), key, []byte(content)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return storage, files
+}
+
+func TestAVersionOneStorageOpensUnchanged(t *testing.T) {
+	storage, files := versionOne(t)
+	storage.noWrites = true // Any write would be reported as an error.
+	p := openFile(t, storage, withRules(2, 1))
+	if _, err := p.Poll(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	p.want(3, 2)
+	for key, content := range files {
+		if path.Base(key) == "head.json" {
+			continue
+		}
+		url := "/odexa/revisions/" + path.Base(path.Dir(key)) + "/" + path.Base(key)
+		if got, err := p.Revision(t.Context(), policies.Origin, url); err != nil || string(got.Bytes()) != content {
+			t.Errorf("%s: %v", url, err)
+		}
+	}
+	storage.noWrites = false
+	openFile(t, storage, withRules(1, 1)).want(4, 1)
+}
+
+func TestANewerFormatIsLeftAlone(t *testing.T) {
+	storage, _ := versionOne(t)
+	storage.damage("head.json", `{"version":2,"revision":3}`)
+	p := openFile(t, storage, withRules(1, 1))
+	if _, err := p.Poll(t.Context()); err == nil || !strings.Contains(err.Error(), "format version 2") {
+		t.Errorf("got %v", err)
+	}
+	p.want(4, 1)
+}
+
+func TestReadOnlyStorageAcrossRestarts(t *testing.T) {
+	storage, _ := versionOne(t)
+	file, fallback := filepath.Join(t.TempDir(), "odexa.json"), t.TempDir()
+	for _, step := range []struct {
+		readOnly bool
+		rules    int
+		want     int64
+	}{{true, 2, 3}, {true, 1, 4}, {true, 1, 4}, {true, 3, 5}, {true, 2, 6}, {false, 2, 6}} {
+		storage.noWrites = step.readOnly
+		restart(t, storage, file, fallback, withRules(step.rules, 1)).want(step.want, step.rules)
+	}
+	// The storage has caught up, so a gateway without the fallback directory agrees.
+	openFile(t, storage, withRules(2, 1)).want(6, 2)
+}
+
+// restart writes the policy file, and opens it as a new process would.
+func restart(t *testing.T, storage policycache.Storage, file, fallback, document string) *publisher {
+	if err := os.WriteFile(file, []byte(document), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	files, err := policycache.OpenFiles([]string{file}, storage)
+	if err != nil {
+		t.Fatal(err)
+	}
+	files.FallbackDir = fallback
+	return &publisher{T: t, Files: files, path: file}
 }
 
 func TestARenewalIsRecognisedWithoutItsHead(t *testing.T) {
@@ -167,27 +231,19 @@ func TestAGatewayFollowsAHigherRevisionOfItsFile(t *testing.T) {
 	})
 }
 
-// Whatever happens to the storage between restarts, a gateway with a local
-// directory never goes back, reuses a number or loses a past revision.
+// Whatever happens to the head, and whenever the storage is read-only, a restarted
+// gateway never goes back, reuses a number or loses a past revision.
 func TestRevisionsNeverGoBackOrChange(t *testing.T) {
 	for seed := range uint64(8) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		storage, local := newFaultyStorage(t), t.TempDir()
-		path := filepath.Join(t.TempDir(), "odexa.json")
+		storage, fallback := newFaultyStorage(t), t.TempDir()
+		file := filepath.Join(t.TempDir(), "odexa.json")
 		published := []*odexa.Policy{{}}
 		for range 25 {
-			storage.noReads, storage.noWrites, storage.noLists = random.IntN(4) == 0, random.IntN(2) == 0, random.IntN(4) == 0
-			storage.damage([]string{"head.json", "[1-9].json", "none"}[random.IntN(3)], damagedHeads[random.IntN(len(damagedHeads))])
+			storage.noWrites = random.IntN(2) == 0
+			storage.damage([]string{"head.json", "none"}[random.IntN(2)], damagedHeads[random.IntN(len(damagedHeads))])
 			rules := 1 + random.IntN(3)
-			if err := os.WriteFile(path, []byte(withRules(rules, 1+random.Int64N(2)*6)), 0o600); err != nil {
-				t.Fatal(err)
-			}
-			policycache.ForgetPublished()
-			files, err := policycache.OpenFiles([]string{path}, storage)
-			if err != nil {
-				t.Fatal(err)
-			}
-			files.LocalDir = local
+			files := restart(t, storage, file, fallback, withRules(rules, 1+random.Int64N(2)*6))
 			got, err := files.Policy(t.Context(), policies.Origin)
 			last := published[len(published)-1]
 			if err != nil || len(got.Rules) != rules || got.Revision < last.Revision {

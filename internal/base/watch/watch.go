@@ -5,7 +5,6 @@ package watch
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -44,33 +43,26 @@ type Value[T any] struct {
 	stats   []os.FileInfo // of the files in last
 	last    reading
 	applied reading // the last reading that was built or refused
-	built   []File  // what current was built from
 }
 
 // reading is the outcome of one attempt to read all the files.
 type reading struct {
 	files []File
-	// err says why the files could not be read.
-	err error
-	// recalled says why some of the files hold their last good contents instead.
-	recalled error
+	err   error
 }
 
 func (r reading) equal(other reading) bool {
 	sameFile := func(a, b File) bool { return a.Path == b.Path && bytes.Equal(a.Data, b.Data) }
-	return fmt.Sprint(r.err, r.recalled) == fmt.Sprint(other.err, other.recalled) && slices.EqualFunc(r.files, other.files, sameFile)
+	return fmt.Sprint(r.err) == fmt.Sprint(other.err) && slices.EqualFunc(r.files, other.files, sameFile)
 }
 
-// New builds a value from the listed files, each of at most maxSize bytes. If this
-// process has watched one of them before and it is now blank or missing, its last
-// good contents are used, and the first Poll reports that.
+// New builds a value from the listed files, each of at most maxSize bytes.
 func New[T any](list func() ([]string, error), maxSize int64, build func([]File) (T, error)) (*Value[T], error) {
 	v := &Value[T]{list: list, maxSize: maxSize, build: build}
 	v.last = v.read()
 	if err := v.apply(); err != nil {
 		return nil, err
 	}
-	v.applied.recalled = nil // This makes the next reading differ, so Poll reports it.
 	return v, nil
 }
 
@@ -94,7 +86,7 @@ func (v *Value[T]) Poll() (changed bool, err error) {
 	if !v.last.equal(previous) {
 		return false, nil
 	}
-	err = errors.Join(v.apply(), v.last.recalled)
+	err = v.apply()
 	return err == nil, err
 }
 
@@ -109,8 +101,6 @@ func (v *Value[T]) apply() error {
 		return err
 	}
 	v.current.Store(&value)
-	rememberAll(v.last.files, v.built)
-	v.built = v.last.files
 	return nil
 }
 
@@ -133,14 +123,13 @@ func (v *Value[T]) read() reading {
 	var r reading
 	total := 0
 	for _, path := range paths {
-		if stat, err := os.Stat(path); err == nil {
-			v.stats = append(v.stats, stat)
+		stat, err := os.Stat(path)
+		if err != nil {
+			return reading{err: err}
 		}
+		v.stats = append(v.stats, stat)
 		file, err := Read(path, v.maxSize)
-		if data, why := recall(path, file.Data, err); why != nil {
-			file = File{Path: path, Data: data}
-			r.recalled = errors.Join(r.recalled, why)
-		} else if err != nil {
+		if err != nil {
 			return reading{err: err}
 		}
 		total += len(file.Data)

@@ -41,8 +41,6 @@ func TestPoll(t *testing.T) {
 		{"half written", func() { write("tw") }, 1, "one", ""},
 		{"whole", func() { write("two..") }, 2, "two..", "changed;"},
 		{"broken", func() { write("broken") }, 2 * fullReadEvery, "two..", "broken;"},
-		{"emptied", func() { write("") }, 4, "two..", "comment line in it;"},
-		{"only white space", func() { write("\uFEFF \r\n\x00") }, 4, "two..", ""},
 		{"too large", func() { write("123456789") }, 4, "two..", "larger than 8 bytes;"},
 		{"removed", func() { os.Remove(path) }, 4, "two..", "no such file or directory;"},
 		{"back", func() { write("three") }, 2, "three", "changed;"},
@@ -59,27 +57,6 @@ func TestPoll(t *testing.T) {
 		}
 		if v.Get() != step.want || !strings.HasSuffix(reports, step.reports) || strings.Count(reports, ";") != strings.Count(step.reports, ";") {
 			t.Errorf("%s: got %q and %q", step.name, v.Get(), reports)
-		}
-	}
-}
-
-func TestABlankOrMissingFileKeepsItsContentsAcrossAReload(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "file")
-	for _, step := range []struct {
-		content, want, report string
-	}{
-		{"", "", "<nil>"}, {"one", "one", "<nil>"}, {"", "one", "has become empty"}, {"gone", "one", "no such file"}, {"#", "#", "<nil>"},
-	} {
-		err := os.WriteFile(path, []byte(step.content), 0o600)
-		if step.content == "gone" {
-			err = os.Remove(path)
-		}
-		v, openErr := One(path, 8, func(data []byte) (string, error) { return string(data), nil })
-		if err := errors.Join(err, openErr); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := v.Poll(); v.Get() != step.want || !strings.Contains(fmt.Sprint(err), step.report) {
-			t.Errorf("%q: got %q and %v", step.content, v.Get(), err)
 		}
 	}
 }

@@ -114,12 +114,12 @@ var (
 type proven struct {
 	Agreement
 	notBefore time.Time
-	// foldedID and foldedSubject are what to look for in a revocation list.
-	foldedID, foldedSubject string
+	// foldedSubject is what to look for in a revocation list.
+	foldedSubject string
 }
 
 func newProven(a Agreement, notBefore time.Time) proven {
-	return proven{Agreement: a, notBefore: notBefore, foldedID: fold(a.ID), foldedSubject: fold(a.Subject)}
+	return proven{Agreement: a, notBefore: notBefore, foldedSubject: fold(a.Subject)}
 }
 
 func (a *proven) inForce(p *odexa.Policy, revoked *Revocations, now time.Time) error {
@@ -128,7 +128,7 @@ func (a *proven) inForce(p *odexa.Policy, revoked *Revocations, now time.Time) e
 		return errEarly
 	case a.expired(now):
 		return errExpired
-	case revoked.lists(byID, a.foldedID) || revoked.lists(bySubject, a.foldedSubject):
+	case revoked.lists(a):
 		return errRevoked
 	case a.Origin != p.Origin:
 		return errOtherOrigin

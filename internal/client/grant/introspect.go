@@ -87,7 +87,7 @@ func (in *Introspector) Verify(ctx context.Context, token string, p *odexa.Polic
 	if token == "" || len(token) > maxTokenBytes {
 		return nil, invalid("it is empty or too long")
 	}
-	if revoked.lists(byToken, token) {
+	if revoked.listsToken(token) {
 		return nil, errRevoked
 	}
 	key, now := sha256.Sum256([]byte(token)), time.Now()

@@ -38,9 +38,8 @@ type claims struct {
 }
 
 // Issue signs a grant for a's subject, resources, actions, purposes and expiry,
-// and returns it with the remaining fields of a filled in.
-// It refuses a tuple that p prohibits or does
-// not list (Odexa §4).
+// and returns it with the remaining fields of a filled in. It refuses a tuple that
+// p prohibits or does not list (Odexa §4).
 func Issue(key ed25519.PrivateKey, p *odexa.Policy, a Agreement, now time.Time) (string, Agreement, error) {
 	a.ID = rand.Text()
 	a.Origin = p.Origin
@@ -101,8 +100,7 @@ func (a *Agreement) issuable(p *odexa.Policy, now time.Time) error {
 
 // revocable reports whether a subject can be written in a revocation file.
 func revocable(subject string) bool {
-	return fold(subject) != "" && fold(subject) != "*" && !secondLabel.MatchString(subject) &&
-		len(subject) <= maxSubjectBytes && utf8.ValidString(subject) &&
+	return fold(subject) != "" && len(subject) <= maxSubjectBytes && utf8.ValidString(subject) &&
 		subject == strings.TrimSpace(subject) &&
 		!strings.ContainsFunc(subject, func(r rune) bool { return r == '#' || !unicode.IsPrint(r) })
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/client/botauth"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/ipproof"
 	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/folder"
 )
 
 // VerifierOptions configures a Verifier.
@@ -30,7 +31,7 @@ type VerifierOptions struct {
 	Transport *http.Transport
 	UserAgent string
 	// Storage keeps address lists across restarts.
-	Storage ipproof.Storage
+	Storage folder.Blobs
 	Nonces  botauth.Nonces
 	// OnListError is called when an address list cannot be refreshed.
 	OnListError func(url string, err error)

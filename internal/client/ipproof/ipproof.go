@@ -10,6 +10,7 @@ import (
 	"net/netip"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
+	"github.com/odexa-gateway/caddy-odexa/internal/record/folder"
 )
 
 // Answer is the outcome of a check. When two checks disagree, the greater answer wins.
@@ -32,13 +33,6 @@ type Crawler struct {
 	Suffixes []string
 }
 
-// Storage keeps lists across restarts. Load returns fs.ErrNotExist for a key
-// that was never stored.
-type Storage interface {
-	Load(ctx context.Context, key string) ([]byte, error)
-	Store(ctx context.Context, key string, value []byte) error
-}
-
 // Options configures a Prover.
 type Options struct {
 	// Crawlers lists every crawler that Check will be asked about.
@@ -47,8 +41,8 @@ type Options struct {
 	Transport http.RoundTripper
 	// UserAgent is sent with those fetches.
 	UserAgent string
-	// Storage is optional.
-	Storage Storage
+	// Storage, if set, keeps lists across restarts.
+	Storage folder.Blobs
 	// Resolver defaults to the system's. See also ResolverAt.
 	Resolver Resolver
 	// OnError, if set, is told when a list cannot be fetched, loaded or stored.

@@ -10,6 +10,13 @@ import (
 	"path/filepath"
 )
 
+// Blobs is a store of values by key, such as a Folder or Caddy's storage. Load
+// reports a missing key with fs.ErrNotExist.
+type Blobs interface {
+	Load(ctx context.Context, key string) ([]byte, error)
+	Store(ctx context.Context, key string, value []byte) error
+}
+
 // Folder is the path of a directory. It is created when a value is first stored.
 type Folder string
 

@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -11,8 +12,8 @@ import (
 	"path"
 	"strconv"
 	"strings"
-	"syscall"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/record/folder"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
@@ -24,16 +25,15 @@ const (
 )
 
 // head says which revision is current, and which file it was made from. It is
-// only a hint: the revisions that are stored beside it take precedence.
+// only a hint: a higher revision that is stored beside it takes precedence.
 type head struct {
 	Version  int    `json:"version"`
 	Revision int64  `json:"revision"`
 	Source   string `json:"source_sha256"`
 }
 
-// lister is a store that can list its keys, as Caddy's can.
-type lister interface {
-	List(ctx context.Context, prefix string, recursive bool) ([]string, error)
+func headOf(p Published) head {
+	return head{Version: formatVersion, Revision: p.Policy.Revision, Source: p.Source}
 }
 
 func folderName(policyID string) string {
@@ -51,13 +51,8 @@ func key(origin, name string) string {
 
 func headKey(p *odexa.Policy) string { return key(p.Origin, folderName(p.ID)+"/head.json") }
 
-// isAbsent reports whether an error shows that a key does not exist.
-func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
 // load returns a stored revision, provided that it is the one its name says.
-func load(ctx context.Context, blobs Blobs, origin, name string) (*odexa.Policy, error) {
+func load(ctx context.Context, blobs folder.Blobs, origin, name string) (*odexa.Policy, error) {
 	data, err := blobs.Load(ctx, key(origin, name))
 	if err != nil {
 		return nil, err
@@ -72,51 +67,28 @@ func load(ctx context.Context, blobs Blobs, origin, name string) (*odexa.Policy,
 	return p, nil
 }
 
-func loadHead(ctx context.Context, blobs Blobs, p *odexa.Policy) (head, error) {
-	data, err := blobs.Load(ctx, headKey(p))
-	if err != nil {
-		return head{}, err
-	}
+// loadHead returns the zero head if the record is missing, damaged or unreadable.
+func loadHead(ctx context.Context, blobs folder.Blobs, p *odexa.Policy) head {
 	var h head
-	if json.Unmarshal(data, &h) != nil || h.Version < formatVersion || h.Revision < 1 || h.Revision > maxRevision {
-		return head{}, fmt.Errorf("%s is damaged", headKey(p))
+	data, err := blobs.Load(ctx, headKey(p))
+	if err != nil || json.Unmarshal(data, &h) != nil || h.Revision < 1 || h.Revision > maxRevision {
+		return head{}
 	}
-	return h, nil
+	return h
 }
 
 // history is what one store holds of one policy_id.
 type history struct {
 	latest
-	// head is zero if the head record is missing, damaged or unreadable.
 	head head
-	// incomplete is set when the store may hold higher revisions than were found.
-	incomplete bool
-	// listed holds the numbers of the revisions, if the store can list them.
-	listed []int64
-
-	blobs Blobs
-	file  *odexa.Policy
 }
 
-// readHistory finds the highest stored revision of a file's policy_id, from the
-// head record, a listing and lookups by number, since any of them may fail. known
-// is a revision that is known to have been used, or zero.
-func readHistory(ctx context.Context, blobs Blobs, file *odexa.Policy, known int64) *history {
-	h := &history{blobs: blobs, file: file}
-	var headErr error
-	h.head, headErr = loadHead(ctx, blobs, file)
-	h.highest = h.head.Revision
-	listed := h.list(ctx)
-	for _, start := range []int64{file.Revision, known, known + 1} {
-		h.probe(ctx, start)
-	}
-	h.probe(ctx, h.highest+1)
-
-	// Lookups cannot see past a gap in the numbers, so they are not enough alone.
-	neverUsed := isAbsent(headErr) && h.highest == 0
-	if !listed && headErr != nil && !neverUsed {
-		h.incomplete = true
-	}
+// readHistory finds the highest stored revision of a file's policy_id. With an
+// error, it returns as much as it found.
+func readHistory(ctx context.Context, blobs folder.Blobs, file *odexa.Policy) (history, error) {
+	h := history{head: loadHead(ctx, blobs, file)}
+	var err error
+	h.highest, err = highestStored(ctx, blobs, file, h.head.Revision)
 	if h.highest > 0 {
 		// A revision that cannot be read still uses up its number.
 		h.Policy, _ = load(ctx, blobs, file.Origin, revisionName(file.ID, h.highest))
@@ -124,97 +96,62 @@ func readHistory(ctx context.Context, blobs Blobs, file *odexa.Policy, known int
 	if h.head.Revision == h.highest {
 		h.Source = h.head.Source
 	}
-	return h
-}
-
-// list raises h.highest to the highest listed revision, and reports whether the store could be listed.
-func (h *history) list(ctx context.Context) bool {
-	store, canList := h.blobs.(lister)
-	if !canList {
-		return false
-	}
-	keys, err := store.List(ctx, path.Dir(headKey(h.file)), false)
-	for _, key := range keys {
-		number, err := strconv.ParseInt(strings.TrimSuffix(path.Base(key), ".json"), 10, 64)
-		// Caddy's temporary files have names of digits alone.
-		if err == nil && path.Ext(key) == ".json" && number <= maxRevision {
-			h.highest = max(h.highest, number)
-			h.listed = append(h.listed, number)
-		}
-	}
-	return err == nil || isAbsent(err)
-}
-
-// probe raises h.highest over the unbroken run of stored revisions that begins at start.
-func (h *history) probe(ctx context.Context, start int64) {
-	for number := start; number > h.highest; number++ {
-		_, err := h.blobs.Load(ctx, h.key(number))
-		if err != nil {
-			h.incomplete = h.incomplete || !isAbsent(err)
-			return
-		}
-		h.highest = number
-	}
-}
-
-func (h *history) key(revision int64) string {
-	return key(h.file.Origin, revisionName(h.file.ID, revision))
-}
-
-func headOf(p Published) head {
-	return head{Version: formatVersion, Revision: p.Policy.Revision, Source: p.Source}
-}
-
-// isCurrent reports whether the store already has p as its current revision.
-func (h *history) isCurrent(p Published) bool { return h.head == headOf(p) && h.Policy != nil }
-
-// catchUp stores the revisions that were published while this store was failing,
-// so that other gateways can serve them too. Those are the ones that local has
-// above h.highest and below next.
-func (h *history) catchUp(ctx context.Context, local *history, next int64) error {
-	for _, number := range local.listed {
-		if number <= h.highest || number >= next {
-			continue
-		}
-		p, err := load(ctx, local.blobs, h.file.Origin, revisionName(h.file.ID, number))
-		if err != nil {
-			continue // A damaged copy must not hold up the current revision.
-		}
-		if _, err := h.storeIfAbsent(ctx, p); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (h *history) storeIfAbsent(ctx context.Context, p *odexa.Policy) (existed bool, err error) {
-	_, err = h.blobs.Load(ctx, h.key(p.Revision))
-	if !isAbsent(err) {
-		return err == nil, err
-	}
-	return false, h.blobs.Store(ctx, h.key(p.Revision), p.Bytes())
-}
-
-// save makes p the store's current revision. It overwrites only the head record.
-func (h *history) save(ctx context.Context, p Published) error {
-	if h.isCurrent(p) {
-		return nil
-	}
 	if h.head.Version > formatVersion {
-		return fmt.Errorf("%s has format version %d, and this gateway writes version %d", headKey(h.file), h.head.Version, formatVersion)
+		err = fmt.Errorf("%s has format version %d, and this gateway writes version %d", headKey(file), h.head.Version, formatVersion)
 	}
-	number := p.Policy.Revision
-	existed, err := h.storeIfAbsent(ctx, p.Policy)
+	return h, err
+}
+
+// lister is a store that can list its keys, as Caddy's can.
+type lister interface {
+	List(ctx context.Context, prefix string, recursive bool) ([]string, error)
+}
+
+// highestStored returns the highest stored revision of a file's policy_id, or
+// highest if none is above that.
+func highestStored(ctx context.Context, blobs folder.Blobs, file *odexa.Policy, highest int64) (int64, error) {
+	if store, canList := blobs.(lister); canList {
+		if keys, err := store.List(ctx, path.Dir(headKey(file)), false); err == nil {
+			return max(highest, highestListed(keys)), nil
+		}
+	}
+	// Without a list, look for each number in turn.
+	for number := max(highest+1, file.Revision); ; number++ {
+		_, err := blobs.Load(ctx, key(file.Origin, revisionName(file.ID, number)))
+		if errors.Is(err, fs.ErrNotExist) {
+			return highest, nil
+		} else if err != nil {
+			return highest, err
+		}
+		highest = number
+	}
+}
+
+func highestListed(keys []string) (highest int64) {
+	for _, key := range keys {
+		digits, isJSON := strings.CutSuffix(path.Base(key), ".json") // Caddy's temporary files have names of digits alone.
+		if number, err := strconv.ParseInt(digits, 10, 64); err == nil && isJSON && number <= maxRevision {
+			highest = max(highest, number)
+		}
+	}
+	return highest
+}
+
+// save makes p a store's current revision. It overwrites only the head record.
+func save(ctx context.Context, blobs folder.Blobs, p Published) error {
+	revisionKey := key(p.Policy.Origin, revisionName(p.Policy.ID, p.Policy.Revision))
+	existing, err := blobs.Load(ctx, revisionKey)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = blobs.Store(ctx, revisionKey, p.Policy.Bytes())
+	} else if err == nil && !bytes.Equal(existing, p.Policy.Bytes()) {
+		err = fmt.Errorf("%s already holds other bytes", revisionKey)
+	}
 	if err != nil {
 		return err
 	}
-	if existed && number != h.highest {
-		return fmt.Errorf("%s already exists", h.key(number))
-	}
-	h.highest = number
 	record, err := json.Marshal(headOf(p))
 	if err != nil {
 		return err
 	}
-	return h.blobs.Store(ctx, headKey(h.file), record)
+	return blobs.Store(ctx, headKey(p.Policy), record)
 }

@@ -2,6 +2,8 @@ package revision
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/odexa-gateway/caddy-odexa/odexa"
@@ -31,7 +33,7 @@ func later(a, b latest) latest {
 	case a.highest < b.highest:
 		return b
 	case a.Policy != nil && b.Policy != nil && a.Policy.Digest() != b.Policy.Digest():
-		// Two gateways used one number while they were cut off. Neither may keep it.
+		// The number was used twice while the storage was failing, so neither policy may keep it.
 		return latest{highest: a.highest}
 	}
 	a.Policy = cmp.Or(a.Policy, b.Policy)
@@ -39,20 +41,29 @@ func later(a, b latest) latest {
 	return a
 }
 
+// errNoRevision reports a file that would be invalid under the next revision,
+// because the number or the size would pass its limit.
+var errNoRevision = errors.New("the file cannot be given a higher revision")
+
 // next returns what to publish after last. That is last's own policy if nothing
-// has changed, or else the file itself if its revision is high enough.
-func next(last latest, r Request) (*odexa.Policy, error) {
+// has changed, or else the file itself if its revision is high enough. With
+// errNoRevision, it is the last policy if that is known.
+func next(last latest, r Request) (Published, error) {
 	p := r.File
 	if last.madeFrom(r) {
 		p = last.Policy
 	}
+	var err error
 	switch {
 	case r.Renew && Due(p, r.Now):
-		return Renew(p, max(p.Revision, last.highest)+1, r.Now)
+		p, err = Renew(p, max(p.Revision, last.highest)+1, r.Now)
 	case p != last.Policy && p.Revision <= last.highest:
-		return p.Revise(last.highest+1, p.IssuedAt, p.ExpiresAt)
+		p, err = p.Revise(last.highest+1, p.IssuedAt, p.ExpiresAt)
 	}
-	return p, nil
+	if err != nil {
+		return Published{Policy: cmp.Or(last.Policy, r.File), Source: last.Source}, fmt.Errorf("%w: %w", errNoRevision, err)
+	}
+	return Published{Policy: p, Source: r.File.Digest()}, nil
 }
 
 // madeFrom reports whether the latest revision is the requested file, perhaps
