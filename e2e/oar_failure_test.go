@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/coder/websocket"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
 )
 
@@ -39,6 +42,12 @@ func catchAllSite(w http.ResponseWriter, r *http.Request) {
 		serveStatic(w, r, "text/plain", catchAllPage)
 	case strings.HasSuffix(r.URL.Path, "/api"):
 		serveStatic(w, r, "application/json", `{"page":"For members only."}`)
+	case strings.HasSuffix(r.URL.Path, "/text"):
+		serveStatic(w, r, "text/plain", "Notes\n\nFor members only.\n")
+	case strings.HasSuffix(r.URL.Path, "/moved"):
+		w.Header().Set("Location", "/login")
+		w.WriteHeader(http.StatusFound)
+		fmt.Fprint(w, catchAllPage)
 	case !found || r.URL.RawQuery != "" || r.Method == http.MethodPost:
 		serveStatic(w, r, "text/html", catchAllPage)
 	default:
@@ -113,11 +122,12 @@ func TestOAROpenPathsLetNoOtherPagePastAFailedRule(t *testing.T) {
 				wantFailure(t, target, c.Get(testkit.GPTBot, target), 502, "rule_failed")
 			}
 			wantFailure(t, "POST", c.Do(c.Request(http.MethodPost, testkit.GPTBot, "/robots.txt")), 502, "rule_failed")
-			for token, status := range map[string]int{"other": 404, "mislabelled": 404, "api": 404, "rewritten": 404, "gone": 410} {
+			for token, status := range map[string]int{"other": 404, "mislabelled": 404, "api": 404, "text": 404, "rewritten": 404, "gone": 410} {
 				target := "/.well-known/acme-challenge/" + token
 				wantFailure(t, token, c.Get(testkit.GPTBot, target), status, "other_page")
 				wantFailure(t, "a range of "+token, c.Get(testkit.GPTBot, target, "Range: bytes=20-"), status, "other_page")
 			}
+			wantBody(t, "a redirect", c.Get(testkit.GPTBot, "/.well-known/acme-challenge/moved"), 302, "")
 		})
 	}
 }
@@ -217,4 +227,97 @@ func TestOAROpenPathsAreServedWhenTheyCannotBeInspected(t *testing.T) {
 	wantFailure(t, "another file", c.Get(testkit.GPTBot, "/notes.txt"), 502, "too_large")
 	wantBody(t, "robots.txt", c.Get(testkit.GPTBot, "/robots.txt"), 200, long)
 	wantBody(t, "a range of robots.txt", c.Get(testkit.GPTBot, "/robots.txt", "Range: bytes=0-9"), 206, long[:10])
+}
+
+// failureModes holds a global option and an `oar` directive for each way in which a rule can fail.
+func failureModes(t *testing.T) map[string][2]string {
+	down := fmt.Sprint("127.0.0.1:", testkit.Port(t))
+	return map[string][2]string{
+		"store_unavailable":    {"store redis redis://" + down, "oar builtin:secrets tally.yaml"},
+		"detector_unavailable": {"", "oar builtin:secrets {\ndetector secrets remote {\nurl http://" + down + "\n}\n}"},
+		"out_of_memory":        {"memory_budget 1MiB", "oar builtin:secrets"},
+		"too_large":            {"", "oar builtin:secrets {\nmax_body 1KiB\n}"},
+	}
+}
+
+// Each origin answers every path with one body, whose size makes the last two modes fail.
+func TestOAROpenPathsUnderEveryFailure(t *testing.T) {
+	rules := robotsFile + strings.Repeat("Disallow: /archive/2001/\n", 8000)
+	notes := "password: " + leakedToken + "\n" + strings.Repeat("note: for members only\n", 8000)
+	origins := map[string]http.HandlerFunc{
+		"robots":         answering(200, "text/plain", rules),
+		"gzipped robots": answering(200, "text/plain", compressed(t, body.Gzip, rules), "Content-Encoding: gzip"),
+		"text":           answering(200, "text/plain", notes),
+		"untyped":        answering(200, "", notes),
+		"JSON":           answering(200, "application/json", fmt.Sprintf(`{"notes":%q}`, notes)),
+		"redirect":       answering(302, "text/plain", notes, "Location: /login"),
+	}
+	for cause, mode := range failureModes(t) {
+		t.Run(cause, func(t *testing.T) {
+			t.Parallel()
+			g := testkit.NewGateway(t)
+			g.Write("tally.yaml", oarRule("TALLY", "tool.pre_invoke", "allow", "on_fire: [increment_counter]"))
+			g.Write("odexa.json", run(t, g, "odexa init --origin "+g.Origin))
+			upstream := testkit.Upstream(t, func(w http.ResponseWriter, r *http.Request) { origins[r.Header.Get("X-Origin")](w, r) })
+			g.Start("odexa {\n"+mode[0]+"\n}", g.Site("odexa odexa.json\n"+mode[1]+"\nreverse_proxy "+upstream.URL))
+			c := g.Client(testkit.HTTP2)
+			if got := c.Get(testkit.Googlebot, "/page", "X-Origin: text"); !strings.Contains(got.Body, cause) {
+				t.Fatalf("a page: got %d %.200q", got.Status, got.Body)
+			}
+			for origin := range origins {
+				got := c.Get(testkit.Googlebot, "/robots.txt", "X-Origin: "+origin)
+				hasRules := strings.Contains(got.Body, "Disallow: /archive/2001/")
+				if got.Status != 200 && origin != "redirect" || hasRules != strings.HasSuffix(origin, "robots") {
+					t.Errorf("robots.txt from %s: got %d %.200q", origin, got.Status, got.Body)
+				}
+				for _, target := range []string{"/robots.txt", "/robots.txt?a", "/.well-known/acme-challenge/password", keysURL} {
+					for _, ranges := range []string{"", "bytes=5-"} {
+						got := c.Get(testkit.GPTBot, target, "X-Origin: "+origin, "Range: "+ranges)
+						if strings.Contains(got.Body, "members only") {
+							t.Errorf("%s from %s: got %d %.200q", target, origin, got.Status, got.Body)
+						}
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestOARRedactsAShortRobotsFileWithoutMemory(t *testing.T) {
+	t.Parallel()
+	g := testkit.NewGateway(t)
+	upstream := testkit.Upstream(t, answering(200, "text/plain", robotsFile+"# "+leakedToken+strings.Repeat("\n", 3000)))
+	g.Start("odexa {\nmemory_budget 16KiB\n}", g.Site("oar builtin:secrets\nreverse_proxy "+upstream.URL))
+	wantBody(t, "robots.txt", g.Client(testkit.HTTP1).Get(testkit.GPTBot, "/robots.txt"), 200, robotsFile+"# "+redacted+strings.Repeat("\n", 3000))
+}
+
+func TestProxyLetsNoOriginPastARuleAtAnOpenPath(t *testing.T) {
+	p := startCrawlProxy(t, searchProxy, "oar builtin:secrets {\nmax_body 1KiB\n}")
+	site := startCrawledSite(t).route("/robots.txt", answering(200, "text/plain", robotsFile+strings.Repeat("# "+leakedToken+"\n", 100)))
+	wantFailure(t, "robots.txt", p.get(site.URL, "/robots.txt"), 502, "too_large")
+}
+
+func TestOARWithholdsAWebSocketThatARuleReplaces(t *testing.T) {
+	for transform, want := range map[string]int{
+		"{action: replace, target: content, replacement: Paid.}":  502,
+		"{action: redact, target: content}":                       502,
+		"{action: annotate, target: content, replacement: Mine.}": 101,
+		"{action: redact, target: secret_matches}":                101,
+	} {
+		t.Run(transform, func(t *testing.T) {
+			rule := oarRule("WHOLE", "model.tool_result", "transform", "on_error: fail_open", "transform: "+transform)
+			g := inspecting(t, rule, "oar rules.yaml\n"+echoUpstream(t), nil)
+			options := &websocket.DialOptions{HTTPClient: &http.Client{Transport: g.Client(testkit.HTTP1).Transport}}
+			conn, resp, err := websocket.Dial(t.Context(), g.Origin+"/socket", options) //nolint:bodyclose // Dial does
+			if err == nil {
+				_ = conn.CloseNow()
+			}
+			if resp == nil || resp.StatusCode != want {
+				t.Fatalf("got %v, %v", resp, err)
+			}
+			if decision := oarLog(g, "/socket").OAR.Decision; (decision == "block") != (want == 502) {
+				t.Errorf("the log has %q", decision)
+			}
+		})
+	}
 }

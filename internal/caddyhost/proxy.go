@@ -72,6 +72,7 @@ func (h *ProxyHost) Matches(r *http.Request) bool {
 // find. Unlike a site, the proxy believes no header about who the client is.
 func (h *ProxyHost) Begin(r *http.Request) *exchange.Exchange {
 	state := newState(r)
+	state.Proxied = true
 	if peer, err := netip.ParseAddrPort(originalRequest(r).RemoteAddr); err == nil {
 		state.Addr = peer.Addr().Unmap()
 	}

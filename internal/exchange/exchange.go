@@ -23,6 +23,8 @@ type Exchange struct {
 	OriginFault error
 	// Included marks a template's own request for a part of a page.
 	Included bool
+	// Proxied marks a crawler's request through odexa_proxy, whose origin is not ours.
+	Proxied bool
 	// Secure reports whether the client is known to have used HTTPS.
 	Secure bool
 	// Addr is the client's address. It is the zero Addr on a Unix socket.

@@ -38,12 +38,8 @@ func (b *Buffer) Grow(size int) error {
 	if size > b.limit {
 		return ErrTooLarge
 	}
-	// The first bytes are free, so that a shortage never holds up a picture or a
-	// download. They take no more than the connection's own buffer does.
-	if size > media.HeadLen {
-		if err := b.lease.Reserve(size); err != nil {
-			return err
-		}
+	if err := b.lease.Reserve(size); err != nil {
+		return err
 	}
 	if size > cap(b.data) {
 		capacity := min(max(size, cap(b.data)/2*3), b.limit)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 )
 
 const (
@@ -45,6 +47,11 @@ func (b *Budget) Lease(ctx context.Context, client Client) *Lease {
 // Reserve makes the lease cover the inspection of a body of a size. It fails
 // with ErrBudget if the memory does not become free in time.
 func (l *Lease) Reserve(size int) error {
+	// The first bytes are free, so that a shortage never holds up a picture, a download
+	// or a short robots.txt. They take no more than the connection's own buffer does.
+	if size <= media.HeadLen {
+		return nil
+	}
 	return l.resize(max(l.forBody, Multiple*int64(size)), l.forCodecs)
 }
 

@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"bytes"
 	"errors"
 	"time"
 
@@ -132,7 +133,10 @@ func (w *writer) endBody(aborted bool) {
 }
 
 // giveUp stops collecting a body that cannot be inspected. The rules' on_error decides its fate.
-func (w *writer) giveUp(cause error) { w.passOn(inspect.Content{Err: cause}) }
+func (w *writer) giveUp(cause error) {
+	start := w.raw.Bytes()[:min(w.raw.Len(), media.HeadLen)]
+	w.passOn(inspect.Content{Err: cause, Start: bytes.Clone(start)})
+}
 
 // passOn sends what was collected as it came, if the rules let it go. The rest of the body follows.
 func (w *writer) passOn(content inspect.Content) {

@@ -42,6 +42,7 @@ var (
 	untransformable = cause{"untransformable", http.StatusBadGateway, "A rule of this site changes the response, and the change cannot be made safely."}
 	detectorDown    = cause{"detector_unavailable", http.StatusServiceUnavailable, "A detector that a rule of this site needs is unavailable."}
 	detectorFailed  = cause{"detector_failed", http.StatusBadGateway, "A detector that a rule of this site needs has failed."}
+	otherPage       = cause{"other_page", http.StatusNotFound, "A rule of this site could not be carried out, and the site answers this path with some other page."}
 	ruleFailed      = cause{"rule_failed", http.StatusBadGateway, "A rule of this site could not be evaluated."}
 )
 

@@ -37,13 +37,15 @@ type Inspection struct {
 	// admitted is set once tool.pre_invoke has occurred.
 	admitted bool
 	// openPath is set for a request that must not be refused because a rule
-	// failed, and exemption is the first such failure, if there has been one.
+	// failed, and exemption is such a failure, if there has been one.
 	openPath  bool
 	exemption *exemption
 
 	// head and document are what the facts are read from at the current occurrence.
 	head     Head
 	document *document
+	// result is that of the current occurrence.
+	result oar.Result
 	// predicting is set while Needs tries the selectors on a response that has not arrived.
 	predicting bool
 	// toolArguments is nil until a rule reads them.
@@ -70,8 +72,10 @@ type Content struct {
 	// Binary is set for a body that is passed on unread because it is not text,
 	// and for the answer to a HEAD or a range of such a body.
 	Binary bool
-	// Err says why a body that may be text cannot be inspected.
-	Err error
+	// Err says why a body that may be text cannot be inspected. Start then
+	// holds its first bytes as they came, if any did.
+	Err   error
+	Start []byte
 }
 
 // Delivery is what a client may be given.
@@ -143,7 +147,7 @@ func (in *Inspection) Needs(mediaType string) Needs {
 			needs.Head = needs.Head || t.readsHead
 		}
 	}
-	// If a rule has failed for an open path, or may yet, refuseOtherPage must see the response.
+	// If a rule has failed for an open path, or may yet, limitExemption must see the response.
 	if in.exemption != nil || in.openPath && needs.Enforced {
 		return Needs{Rules: true, Content: true, SideEffects: needs.SideEffects, Enforced: true, Body: true, Head: true}
 	}
@@ -163,7 +167,9 @@ func (in *Inspection) Respond(head Head, content Content) Delivery {
 	in.Summary.Binary = content.Binary
 	defer func() {
 		in.document.close()
-		in.document = nil // a slow client must not keep the findings alive
+		// A slow client must not keep the findings alive.
+		in.document = nil
+		in.result = oar.Result{}
 		in.Summary.Elapsed += time.Since(start)
 	}()
 	for _, anchor := range in.rules.host.responseAnchors {
@@ -171,15 +177,16 @@ func (in *Inspection) Respond(head Head, content Content) Delivery {
 			return Delivery{Refusal: refusal}
 		}
 	}
-	if refusal := in.refuseOtherPage(content); refusal != nil {
-		return Delivery{Refusal: refusal}
+	delivery := Delivery{Data: in.document.Data, Changed: in.document != original}
+	if in.exemption != nil {
+		return in.limitExemption(content, delivery)
 	}
-	return Delivery{Data: in.document.Data, Changed: in.document != original}
+	return delivery
 }
 
 // occur decides one occurrence of an anchor, carries out the decision and records it.
 func (in *Inspection) occur(anchor string) *Refusal {
-	result := &oar.Result{}
+	result := &in.result
 	_ = in.rules.engine.Evaluate(in.request.Context(), anchor, in, result) // the host declares the anchor
 	refusal := in.carryOut(result)
 	in.Summary.addTrace(anchor, result.Trace)

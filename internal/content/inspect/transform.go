@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view"
 	"github.com/odexa-gateway/caddy-odexa/oar"
+	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
 // transform applies a decision's transforms to the document. It reports whether
@@ -42,6 +44,16 @@ func (in *Inspection) transform(result *oar.Result) (changed bool, refusal *Refu
 	patched := patch.Append(body.Allocate(len(d.Data)+patch.Growth()), d.Data)
 	in.document = newDocument(Content{Type: d.Type, Data: patched})
 	return true, nil
+}
+
+// isPolicy reports whether data is the site's Odexa policy, whose bytes are its
+// identity. A catch-all page at that path is not.
+func (in *Inspection) isPolicy(data []byte) bool {
+	if in.ex.URL.Path != odexa.PolicyPath {
+		return false
+	}
+	_, err := odexa.ParsePolicy(data)
+	return err == nil
 }
 
 // transformWithoutText deals with transforms where there is no text. No span can
@@ -90,16 +102,19 @@ func (in *Inspection) splice(result *oar.Result) (view.Patch, error) {
 // that cannot be read is a provider's failure, so each rule's on_error decides.
 // Otherwise something was found, and the response is withheld whatever on_error says.
 func (in *Inspection) untransformable(result *oar.Result, err error) *Refusal {
-	if overlap, ok := errors.AsType[overlapError](err); ok && !in.openPath {
+	overlap, overlaps := errors.AsType[overlapError](err)
+	strict := slices.IndexFunc(result.Transforms, func(m oar.Mutation) bool { return m.Rule.OnError != oar.FailOpen })
+	switch {
+	case in.document.Err != nil && strict < 0:
+		// Every rule fails open.
+	case in.openPath:
+		in.exempt(result.Rule, err)
+	case overlaps:
 		return in.withhold(overlap.rule, err)
-	}
-	if in.document.Err == nil && !in.openPath {
+	case in.document.Err == nil:
 		return in.withhold(result.Rule, err)
-	}
-	for _, m := range result.Transforms {
-		if m.Rule.OnError != oar.FailOpen && !in.openPath {
-			return in.withhold(m.Rule.Substitute(), err)
-		}
+	default:
+		return in.withhold(result.Transforms[strict].Rule.Substitute(), err)
 	}
 	for i, entry := range result.Trace {
 		if entry.Outcome == oar.Fired && entry.Rule.Transform != nil {
