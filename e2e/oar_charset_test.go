@@ -6,9 +6,13 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/japanese"
+	"golang.org/x/text/encoding/traditionalchinese"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit"
+	"github.com/odexa-gateway/caddy-odexa/internal/testkit/fake"
 )
 
 func TestOARRedactsWhateverTheCharsetLabelSays(t *testing.T) {
@@ -34,11 +38,32 @@ func TestOARRedactsWhateverTheCharsetLabelSays(t *testing.T) {
 	}
 }
 
-func TestOARWithholdsABodyInTwoCharsets(t *testing.T) {
+func TestOARRedactsABodyInTwoCharsets(t *testing.T) {
 	c := inspecting(t, "", "oar {\nrules builtin:secrets\n}", echoBody).Client(testkit.HTTP1)
-	wide, _ := media.UTF16LE.NewEncoder().String(leakedToken) // it is ASCII
-	if got := echoed(c, "Googlebot", "text/plain", cleanText+wide); got.Status != 502 {
-		t.Errorf("status %d", got.Status)
+	body := func(token string) string {
+		wide, _ := media.UTF16LE.NewEncoder().String("key " + token + "\r\n") // it is ASCII
+		return cleanText + wide + "and " + token
+	}
+	wantBody(t, "both parts", echoed(c, "Googlebot", "text/plain", body(leakedToken)), 200, body(redacted))
+}
+
+// In each text, the byte before the number is an ASCII letter or pairs with one.
+func TestOARFindsANumberBesideADoubleByteCharacter(t *testing.T) {
+	c := inspecting(t, "", "oar {\nrules builtin:secrets builtin:sensitive\n}", echoBody).Client(testkit.HTTP1)
+	for text, enc := range map[string]encoding.Encoding{
+		"<p>番号：%です。":    japanese.ShiftJIS,
+		"<p>値は%です":      japanese.ISO2022JP,
+		"<p>密碼是%。":      traditionalchinese.Big5,
+		"<p>key “%” ok": charmap.Windows1252,
+	} {
+		around, _ := enc.NewEncoder().String(text) // the charset has every character of its text
+		for _, secret := range []string{leakedToken, fake.AWSAccessKey(), fake.Card()} {
+			for _, label := range []string{"", "cp932", "uft-8", "utf-8", "iso-8859-1", "shift_jis", "gbk"} {
+				contentType := "text/html" + url.PathEscape(";charset="+label)
+				got := echoed(c, "Googlebot", contentType, strings.Replace(around, "%", secret, 1))
+				wantBody(t, text+" as "+label, got, 200, strings.Replace(around, "%", redacted, 1))
+			}
+		}
 	}
 }
 

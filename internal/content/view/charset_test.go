@@ -1,7 +1,6 @@
 package view
 
 import (
-	"errors"
 	"strings"
 	"testing"
 
@@ -12,7 +11,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
-	"github.com/odexa-gateway/caddy-odexa/internal/content/view/charset"
 )
 
 func TestCharsets(t *testing.T) {
@@ -51,6 +49,7 @@ func TestUntouchedBytesSurviveACharset(t *testing.T) {
 		{"utf-8", "\xff\xfe to a@b.org \x80", "a@b.org", "\xff\xfe to X \x80"},
 		{"shift_jis", "。a@b.org", "a@b.org", "。X"},
 		{"utf-16le", "\x00\xd8a\x00@\x00b\x00.\x00!", "a@b", "\x00\xd8X\x00.\x00!"},
+		{"iso-2022-jp", "\x1b$BF|K\\8lF|\x1b(B\x1b[1m a@b.org", "a@b.org", "\x1b$BF|K\\8lF|\x1b(B\x1b[1m X"},
 		{"iso-2022-jp", "\x1b$BF|K\\8l\x1b(B.", "本", "\x1b$BF|\x1b(BX\x1b$B8l\x1b(B."},
 	}
 	for _, tt := range tests {
@@ -116,19 +115,29 @@ func TestTextWithoutAUsableLabel(t *testing.T) {
 	}
 }
 
-func TestMixedEncodingsAreNotRead(t *testing.T) {
+func TestMixedEncodings(t *testing.T) {
 	narrow := strings.Repeat("a line of single-byte text\n", 100)
-	wide := encode(media.UTF16LE, "write to a@b.org")
-	for _, body := range []string{
-		narrow + wide,
-		narrow + " " + wide,
-		"\xff\xfe" + strings.Repeat(wide, 100) + "and then single-byte text that holds a@b.org",
-		"\xff\xfe" + strings.Repeat(wide, 100) + "4539 1488 0343 6467",
-		"\uFEFF" + wide,
-		encode(media.UTF16LE, strings.Repeat("日本語です", 400)) + wide, // nothing at its start shows UTF-16
-	} {
-		if _, err := New(media.Type{Format: media.Plain}, []byte(body)); !errors.Is(err, charset.ErrMixed) {
-			t.Errorf("%.40q: got %v", body, err)
+	wide := strings.Repeat(encode(media.UTF16LE, "a line of wide text\n"), 100)
+	tests := []struct {
+		before string
+		enc    encoding.Encoding
+		after  string
+	}{
+		{narrow, media.UTF16LE, narrow},
+		{narrow + " ", media.UTF16LE, ""},
+		{narrow, media.UTF16BE, ""},
+		{narrow + " ", media.UTF32LE, ""},
+		{narrow + wide, encoding.Nop, "\x00"},
+		{"\xff\xfe" + wide + "and then single-byte text, in which to ", encoding.Nop, ""},
+		{"\xff\xfe" + wide + "\n", media.UTF16LE, ""},
+		{"\uFEFF", media.UTF16LE, ""},
+		{encode(media.UTF16LE, strings.Repeat("日本語です", 400)), media.UTF16LE, ""}, // nothing at its start shows UTF-16
+	}
+	for i, tt := range tests {
+		v := mustView(t, media.Type{Format: media.Plain}, tt.before+encode(tt.enc, "write to a@b.org")+tt.after)
+		want := tt.before + encode(tt.enc, "write to [R]") + tt.after
+		if got := spliced(t, v, editsOf(v, "write to a@b.org", "write to [R]")); got != want {
+			t.Errorf("case %d: got %.80q", i, strings.TrimPrefix(got, tt.before))
 		}
 	}
 }

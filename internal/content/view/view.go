@@ -45,11 +45,12 @@ func New(t media.Type, body []byte) (*View, error) {
 	if len(body) > MaxBody {
 		return nil, fmt.Errorf("the body has %d bytes; the limit is %d", len(body), MaxBody)
 	}
-	decoded, err := charset.Decode(t, body)
-	if err != nil {
-		return nil, err
+	decoded := charset.Decode(t, body)
+	document := formats.Read(t.Format, decoded.UTF8)
+	if decoded.Doubtful {
+		document.MarkDoubleByteSeams()
 	}
-	return &View{decoded: decoded, document: formats.Read(t.Format, decoded.UTF8)}, nil
+	return &View{decoded: decoded, document: document}, nil
 }
 
 // Content returns the text. It never changes, and is valid until Release.

@@ -4,7 +4,7 @@ package charset
 
 import (
 	"bytes"
-	"fmt"
+	"cmp"
 	"regexp"
 	"unicode/utf8"
 
@@ -28,54 +28,101 @@ type Decoded struct {
 	// unless it had to be converted.
 	UTF8 []byte
 
+	// Doubtful is set if the body is not in a form of Unicode, so that nothing in its
+	// bytes confirms the charset in which it was read.
+	Doubtful bool
+
 	// bomLen is the length of the body's byte order mark.
 	bomLen int
-	// encoding is what replacements are written in. It is nil for UTF-8.
-	encoding  encoding.Encoding
-	converted bool
+	// readAs is what the body was converted from, and writeAs is what replacements
+	// are written in. Each is nil for UTF-8.
+	readAs, writeAs encoding.Encoding
+	// unpadded is set if UTF8 is the body without the zeros that isPadding reports.
+	unpadded bool
 }
 
-// Decode reads a body as text. A label that browsers do not know is ignored, and
-// so is one that would hide the body's ASCII from the detectors. Decode fails
-// only if no single charset shows all of that ASCII.
-func Decode(t media.Type, body []byte) (Decoded, error) {
+// Decode reads any body as text. It ignores a label that browsers do not know, and
+// one that the bytes contradict, since that could hide the body's ASCII.
+func Decode(t media.Type, body []byte) Decoded {
 	labelled := lookUp(t.Charset)
-	wide, err := wideEncoding(body, labelled)
+	wide := wideEncoding(body, labelled)
 	switch {
-	case err != nil:
-		return Decoded{}, err
+	case hasWideASCII(body, wide):
+		return unpad(body)
 	case wide != nil:
-		return convert(body, wide, wideBOMLen(body, wide))
+		return convertWide(body, wide)
 	case bytes.HasPrefix(body, utf8BOM):
-		return Decoded{UTF8: body[len(utf8BOM):], Body: body, bomLen: len(utf8BOM)}, nil
+		return Decoded{Body: body, UTF8: body[len(utf8BOM):], bomLen: len(utf8BOM), Doubtful: !utf8.Valid(body)}
+	case t.Format == media.EventStream: // which is always UTF-8
+		return Decoded{Body: body, UTF8: body, Doubtful: !utf8.Valid(body)}
 	}
 	enc := labelled
 	if enc == nil || isUTF16(enc) {
 		enc = lookUp(declaredLabel(t.Format, body))
 	}
-	if enc == nil || isUTF16(enc) {
-		enc = defaultEncoding(body)
+	if enc == unicode.UTF8 || isUTF16(enc) {
+		enc = nil
 	}
-	// An event stream is always UTF-8.
-	if enc == unicode.UTF8 || t.Format == media.EventStream {
-		return Decoded{UTF8: body, Body: body}, nil
-	}
-	// Text in a legacy charset is almost never valid UTF-8 unless it is all ASCII,
-	// and UTF-8 that is read as Shift_JIS would lose some of its ASCII letters.
-	hasShifts := enc == japanese.ISO2022JP && bytes.IndexByte(body, shiftEscape) >= 0
-	if !hasShifts && utf8.Valid(body) {
-		return Decoded{UTF8: body, Body: body, encoding: enc}, nil
-	}
-	return convert(body, enc, 0)
+	return decodeNarrow(body, enc)
 }
+
+// decodeNarrow reads a body that is not in UTF-16 or UTF-32. The encoding is the one
+// that its label names, or nil for UTF-8.
+func decodeNarrow(body []byte, enc encoding.Encoding) Decoded {
+	// ISO-2022-JP has only ASCII bytes, so it also passes for any other charset.
+	if bytes.Contains(body, []byte(shiftToKanji)) {
+		d := convert(body, japanese.ISO2022JP)
+		if valid, invalid := countBeyondASCII(d.UTF8); invalid == 0 || enc == japanese.ISO2022JP && valid > likelyValid*invalid {
+			return d
+		}
+	}
+	// Text in a legacy charset is almost never valid UTF-8 unless it is all ASCII.
+	if utf8.Valid(body) {
+		return Decoded{Body: body, UTF8: body, writeAs: enc}
+	}
+	d := Decoded{Body: body, UTF8: body}
+	if enc != nil {
+		d = convert(body, enc)
+	}
+	// Western text that is read as Shift_JIS, say, loses the letter after each accent
+	// or quotation mark. Windows-1252, the default of browsers, loses nothing.
+	if valid, invalid := countBeyondASCII(d.UTF8); valid == 0 || enc != nil && valid <= likelyValid*invalid {
+		d = convert(body, charmap.Windows1252)
+		d.writeAs = enc
+	}
+	d.Doubtful = true
+	return d
+}
+
+// likelyValid is how many valid characters a body must have for each invalid one,
+// beyond ASCII, if it is to count as damaged and not as falsely labelled.
+const likelyValid = 3
+
+// countBeyondASCII counts the characters of a text that are not ASCII.
+func countBeyondASCII(text []byte) (valid, invalid int) {
+	for _, r := range string(text) {
+		if r == utf8.RuneError {
+			invalid++
+		} else if r >= utf8.RuneSelf {
+			valid++
+		}
+	}
+	return valid, invalid
+}
+
+func convert(body []byte, enc encoding.Encoding) Decoded {
+	text, _ := enc.NewDecoder().Bytes(body) // a decoder writes U+FFFD for what it cannot read
+	return Decoded{Body: body, UTF8: text, readAs: enc, writeAs: enc}
+}
+
+// codePages holds the Windows names of the double-byte charsets. Browsers do not
+// know these labels, and recognise such text by statistics instead.
+var codePages = map[string]string{"cp932": "shift_jis", "cp936": "gbk", "cp949": "euc-kr", "cp950": "big5"}
 
 // lookUp returns the encoding that a label names, or nil. It is nil too for labels
 // such as iso-2022-kr, for which a browser shows nothing although the ASCII is there.
 func lookUp(label string) encoding.Encoding {
-	if label == "" {
-		return nil
-	}
-	enc, err := htmlindex.Get(label)
+	enc, err := htmlindex.Get(cmp.Or(codePages[label], label))
 	if err != nil || enc == encoding.Replacement {
 		return nil
 	}
@@ -102,25 +149,4 @@ func declaredLabel(format media.Format, body []byte) string {
 		}
 	}
 	return ""
-}
-
-// defaultEncoding returns the encoding of a body that has no usable label. It is
-// UTF-8, unless the body has bytes beyond ASCII and none of them is UTF-8. Then it
-// is the default of browsers.
-func defaultEncoding(body []byte) encoding.Encoding {
-	if utf8.Valid(body) {
-		return unicode.UTF8
-	}
-	if bytes.ContainsFunc(body, func(r rune) bool { return r >= utf8.RuneSelf && r != utf8.RuneError }) {
-		return unicode.UTF8
-	}
-	return charmap.Windows1252
-}
-
-func convert(body []byte, enc encoding.Encoding, bomLen int) (Decoded, error) {
-	text, err := enc.NewDecoder().Bytes(body[bomLen:])
-	if err != nil {
-		return Decoded{}, fmt.Errorf("decoding %v: %w", enc, err)
-	}
-	return Decoded{UTF8: text, Body: body, bomLen: bomLen, encoding: enc, converted: true}, nil
 }

@@ -10,7 +10,7 @@ import (
 
 // ISO-2022-JP switches between character sets with three-byte sequences.
 const (
-	shiftEscape  = 0x1b
+	shiftToKanji = "\x1b$B"
 	shiftToASCII = "\x1b(B"
 )
 
@@ -31,11 +31,11 @@ type Encoder struct {
 // NewEncoder returns an encoder for one list of changes.
 func (d Decoded) NewEncoder() *Encoder {
 	e := &Encoder{source: d, bodyOffset: d.bomLen, shift: shiftToASCII}
-	if d.encoding != nil {
-		e.encoder = d.encoding.NewEncoder()
+	if d.writeAs != nil {
+		e.encoder = d.writeAs.NewEncoder()
 	}
-	if d.converted {
-		e.decoder = d.encoding.NewDecoder()
+	if d.readAs != nil {
+		e.decoder = d.readAs.NewDecoder()
 		e.scratch = make([]byte, 4096)
 	}
 	return e
@@ -53,6 +53,9 @@ func (e *Encoder) CanWrite(r rune) bool {
 // Encode converts the replacement of UTF8[start:end] with text. It must be given
 // the changes in order. A character that the charset lacks becomes "?".
 func (e *Encoder) Encode(start, end int, text string) (bodyStart, bodyEnd int, encoded string) {
+	if e.source.unpadded {
+		return e.encodePadded(start, end, text)
+	}
 	encoded = e.encodeText(text)
 	bodyStart = e.seek(start)
 	if e.shift != shiftToASCII {
@@ -63,6 +66,29 @@ func (e *Encoder) Encode(start, end int, text string) (bodyStart, bodyEnd int, e
 		encoded += e.shift
 	}
 	return bodyStart, bodyEnd, encoded
+}
+
+// encodePadded is Encode for a body that unpad has read. The replacement gets the same
+// zeros between its bytes as the text that it replaces.
+func (e *Encoder) encodePadded(start, end int, text string) (bodyStart, bodyEnd int, encoded string) {
+	body := e.source.Body
+	for e.bodyOffset < len(body) && (e.textOffset < start || isPadding(body, e.bodyOffset)) {
+		e.stepPadded()
+	}
+	bodyStart = e.bodyOffset
+	for e.textOffset < end {
+		e.stepPadded()
+	}
+	afterFirst := body[min(bodyStart+1, e.bodyOffset):e.bodyOffset]
+	zeros := min(len(afterFirst)-len(bytes.TrimLeft(afterFirst, "\x00")), len("\x00\x00\x00"))
+	return bodyStart, e.bodyOffset, strings.Join(strings.Split(text, ""), strings.Repeat("\x00", zeros))
+}
+
+func (e *Encoder) stepPadded() {
+	if !isPadding(e.source.Body, e.bodyOffset) {
+		e.textOffset++
+	}
+	e.bodyOffset++
 }
 
 func (e *Encoder) encodeText(text string) string {
@@ -95,7 +121,7 @@ func (e *Encoder) seek(offset int) int {
 		if read == 0 {
 			offset++ // the offset was inside a character
 		}
-		if e.source.encoding == japanese.ISO2022JP {
+		if e.source.readAs == japanese.ISO2022JP {
 			e.followShifts(rest[:read])
 		}
 		e.textOffset += written
@@ -105,7 +131,8 @@ func (e *Encoder) seek(offset int) int {
 }
 
 func (e *Encoder) followShifts(read []byte) {
-	if i := bytes.LastIndexByte(read, shiftEscape); i >= 0 && i+len(shiftToASCII) <= len(read) {
+	i := max(bytes.LastIndex(read, []byte("\x1b(")), bytes.LastIndex(read, []byte("\x1b$")))
+	if i >= 0 && i+len(shiftToASCII) <= len(read) {
 		e.shift = string(read[i : i+len(shiftToASCII)])
 	}
 }

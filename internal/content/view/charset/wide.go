@@ -2,98 +2,106 @@ package charset
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/binary"
-	"errors"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 )
 
-// Every charset of the web but UTF-16 and UTF-32, the wide ones, writes ASCII as
-// ASCII. A wrong label therefore hides a secret only if it mistakes wide text for
-// single-byte text or the other way round, and this file guards against both.
+// UTF-16 and UTF-32, the wide charsets, put zeros beside each ASCII character. If
+// wide text is mistaken for single-byte text, or the other way round, its ASCII is
+// hidden from the detectors. This file guards against both.
 
-// ErrMixed is the error for a body that no one charset can read.
-var ErrMixed = errors.New("the body mixes UTF-16 or UTF-32 with text in another charset")
-
-var (
-	labelledUTF16LE = lookUp("utf-16le")
-	labelledUTF16BE = lookUp("utf-16be")
-)
-
-func isUTF16(labelled encoding.Encoding) bool {
-	return labelled == labelledUTF16LE || labelled == labelledUTF16BE
+// labelledUTF16 maps the encodings that labels name to those of package media.
+var labelledUTF16 = map[encoding.Encoding]encoding.Encoding{
+	lookUp("utf-16le"): media.UTF16LE,
+	lookUp("utf-16be"): media.UTF16BE,
 }
 
-// wideEncoding returns the encoding of a body in UTF-16 or UTF-32, or else nil.
-func wideEncoding(body []byte, labelled encoding.Encoding) (encoding.Encoding, error) {
-	// Wide text without a zero byte has no ASCII in it, not even a space.
-	hasZeros := bytes.IndexByte(body, 0) >= 0
-	var found encoding.Encoding
-	if hasZeros {
-		found = findWideASCII(body)
-	}
+func isUTF16(labelled encoding.Encoding) bool { return labelledUTF16[labelled] != nil }
+
+// wideEncoding returns the encoding of a body in UTF-16 or UTF-32. It returns nil for
+// any other body, and for one that has single-byte text too.
+func wideEncoding(body []byte, labelled encoding.Encoding) encoding.Encoding {
 	wide := media.WideEncoding(body)
-	if wide == nil && hasZeros && isUTF16(labelled) {
-		wide = cmp.Or(found, labelled)
+	// Wide text without a zero byte has no ASCII in it, not even a space.
+	if wide == nil && isUTF16(labelled) && bytes.IndexByte(body, 0) >= 0 {
+		wide = labelledUTF16[labelled]
 	}
-	if wide != nil && hasSingleByteText(body, wide == media.UTF16BE || wide == labelledUTF16BE) {
-		wide = nil
+	if wide == nil || bytes.HasPrefix(body, utf8BOM) || hasSingleByteText(body, wide == media.UTF16BE) {
+		return nil
 	}
-	if found != nil && (found != wide || bytes.HasPrefix(body, utf8BOM)) {
-		return nil, ErrMixed
-	}
-	return wide, nil
+	return wide
 }
 
-func wideBOMLen(body []byte, wide encoding.Encoding) int {
-	bom, _ := wide.NewEncoder().Bytes(utf8BOM) // a wide encoding has every character
-	if !bytes.HasPrefix(body, bom) {
-		return 0
+func convertWide(body []byte, wide encoding.Encoding) Decoded {
+	d := convert(body, wide)
+	if text, hasBOM := bytes.CutPrefix(d.UTF8, utf8BOM); hasBOM {
+		d.UTF8 = text
+		d.bomLen = layouts[wide].size
 	}
-	return len(bom)
+	return d
 }
 
-// wideLayouts gives the size of each wide encoding's code unit, and how to read one.
-var wideLayouts = []struct {
-	encoding encoding.Encoding
-	size     int
-	unit     func([]byte) uint32
-}{
-	{media.UTF16LE, 2, func(b []byte) uint32 { return uint32(binary.LittleEndian.Uint16(b)) }},
-	{media.UTF16BE, 2, func(b []byte) uint32 { return uint32(binary.BigEndian.Uint16(b)) }},
-	{media.UTF32LE, 4, binary.LittleEndian.Uint32},
-	{media.UTF32BE, 4, binary.BigEndian.Uint32},
+// A layout says where an ASCII character's byte lies in a code unit of the given size.
+type layout struct{ size, offset int }
+
+var layouts = map[encoding.Encoding]layout{
+	media.UTF16LE: {2, 0}, media.UTF16BE: {2, 1}, media.UTF32LE: {4, 0}, media.UTF32BE: {4, 3},
 }
 
 // minWideRun is the length of the shortest secret, in characters.
 const minWideRun = 6
 
-// findWideASCII returns the wide encoding in which the body has a run of ASCII
-// that is long enough to be a secret, or nil.
-func findWideASCII(body []byte) encoding.Encoding {
-	for _, layout := range wideLayouts {
-		length, telling := 0, 0
-		for i := 0; i+layout.size <= len(body); i += layout.size {
-			unit := layout.unit(body[i:])
-			if unit < ' ' || unit > '~' {
-				length, telling = 0, 0
-				continue
-			}
-			length++
-			// In the other byte order these three are "　", "一" and "─", which
-			// Chinese and Japanese text has in long rows.
-			if unit != '0' && unit != 'N' && unit != '%' {
-				telling++
-			}
-			if length >= minWideRun && telling >= 2 {
-				return layout.encoding
-			}
+// hasWideASCII reports whether the body has a run of wide ASCII that is long enough
+// to be a secret, and that the encoding, which may be nil, would not show.
+func hasWideASCII(body []byte, except encoding.Encoding) bool {
+	if bytes.IndexByte(body, 0) < 0 {
+		return false
+	}
+	shown := layouts[except]
+	previous, length, telling := -1, 0, 0
+	for i, c := range body {
+		if c == 0 {
+			continue
+		}
+		step := i - previous
+		previous = i
+		if c < ' ' || c > '~' || step != 2 && step != 4 || shown == (layout{step, i % step}) {
+			length = 1
+			telling = 0
+			continue
+		}
+		length++
+		// In the other byte order these three are "　", "一" and "─", which Chinese
+		// and Japanese text has in long rows.
+		if c != '0' && c != 'N' && c != '%' {
+			telling++
+		}
+		if length >= minWideRun && telling >= 2 {
+			return true
 		}
 	}
-	return nil
+	return false
+}
+
+// unpad reads a body that mixes wide text with other text, as a log does to which two
+// programs have written. Leaving out the zeros of the wide parts shows all its ASCII.
+func unpad(body []byte) Decoded {
+	text := make([]byte, 0, len(body))
+	for i, c := range body {
+		if !isPadding(body, i) {
+			text = append(text, c)
+		}
+	}
+	return Decoded{Body: body, UTF8: text, unpadded: true, Doubtful: !utf8.Valid(text)}
+}
+
+// isPadding reports whether body[i] is a zero of wide text. A lone zero is a separator.
+func isPadding(body []byte, i int) bool {
+	isZero := func(i int) bool { return 0 <= i && i < len(body) && body[i] == 0 }
+	return isZero(i) && (isZero(i-2) || isZero(i+2) || isZero(i-1) && isZero(i+1))
 }
 
 // maxASCIIPairs is more ideographs in a row, each made of two printable ASCII

@@ -12,6 +12,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/view/escape"
@@ -90,6 +91,22 @@ func Read(format media.Format, source []byte) *Document {
 	}
 	*b = buffers{main: s.main.buf, side: s.side.buf, seams: s.seams, scratch: s.scratch}
 	return d
+}
+
+// MarkDoubleByteSeams adds a seam wherever a character of a double-byte charset could
+// begin or end beside ASCII. In Shift_JIS the second byte of "：" is "F", so under
+// another charset the number after such a colon would seem to be part of a word.
+func (d *Document) MarkDoubleByteSeams() {
+	text := d.Content.Text
+	for i := 1; i < len(text); i++ {
+		wasASCII, isASCII := text[i-1] < utf8.RuneSelf, text[i] < utf8.RuneSelf
+		if wasASCII != isASCII {
+			setBit(&d.Content.Seams, i)
+		}
+		if !wasASCII && isASCII && text[i] >= '@' { // no second byte is below "@"
+			setBit(&d.Content.Seams, i+1)
+		}
+	}
 }
 
 // Release lets a later Read use the document's memory. The document must not be
