@@ -288,10 +288,12 @@ func checkAnyInput(t *testing.T, f media.Format, doc string, rng *rand.Rand) {
 		n := len(v.Content().Text)
 		return append(randomEdits(rng, v.Content().Text), Edit{Start: n, End: n, Text: "note", Whole: true})
 	})
-	if _, valid := jsonShape(doc); f == media.JSON && !valid && strings.Contains(doc, "</") {
-		return // an edit can make JSON of a line that was not, and so make HTML of its strings
-	}
 	if out, ok := edit(t, f, doc, func(v *View) []Edit { return editsOf(v, secret, "[R]") }); ok {
+		// A line that is not JSON is read as a script, in which tags are text. An edit can
+		// make JSON of the line, so the result is checked in the reading that was edited.
+		if _, valid := jsonShape(doc); f == media.JSON && !valid && strings.Contains(doc, "</") {
+			f = media.Script
+		}
 		edit(t, f, out, func(v *View) []Edit {
 			if bytes.Contains(v.Content().Text, []byte(secret)) {
 				t.Fatalf("%q became %q, which still holds the secret", doc, out)

@@ -11,15 +11,23 @@ import (
 // name="value" attributes with no escape in them. It reports exactly what the
 // general scanner would, in less than half the time, and returns the offset of the
 // first text or tag that it cannot take.
+//
+// It copies eight bytes at a time while it searches them, so it writes past the end
+// of each piece. The stream advances only once the piece has proved to be plain.
 func (s *scanner) plainHTML(b []byte, i int) int {
-	end := len(b) - margin // so that a word, and the bytes after it, can be read
+	w, end := &s.main, len(b)-margin
 	for i < end {
 		if b[i] != '<' {
-			j := s.main.copyPlain(b, i, '<')
-			if j < 0 || !markupStarts[b[j+1]] {
+			j, to, found := i, w.n, uint64(0)
+			for ; found == 0 && j < end && to < w.limit; j, to = j+8, to+8 {
+				word := copyWord(w.buf, to, b, j)
+				found = matches(word, '<') | matches(word, '&') | matches(word, '%')
+			}
+			j += firstMatch(found) - 8
+			if found == 0 || to >= w.limit || b[j] != '<' || !markupStarts[b[j+1]] {
 				break
 			}
-			s.main.n += j - i
+			w.n += j - i
 			i = j
 		}
 		name := i + 1
@@ -42,7 +50,7 @@ func (s *scanner) plainHTML(b []byte, i int) int {
 		}
 		i = j + 1
 		if kind&block != 0 {
-			s.endLine(&s.main)
+			s.endLine(w)
 		} else {
 			s.markSeam()
 		}
@@ -53,77 +61,81 @@ func (s *scanner) plainHTML(b []byte, i int) int {
 // plainAttributes reads the rest of a tag from i, and returns the offset of its
 // ">". Unless every attribute is plain, it reports nothing and returns -1.
 func (s *scanner) plainAttributes(b []byte, i int) int {
-	w, end := &s.side, len(b)-margin
-	before := w.n
+	buf, n, limit := s.side.buf, s.side.n, s.side.limit
+	end := len(b) - margin
 	for i < end && b[i] == ' ' {
 		name := i + 1
 		i = vocabulary.Skip(b[:end], name)
 		if i == name {
 			break
 		}
-		quote := -1
 		value := i + len(`="`)
-		if i-name < minWordyName && b[i] == '=' && b[i+1] == '"' && !mayBeginJSON(b[value]) {
-			quote = w.copyPlain(b, value, '"')
+		if i-name >= minWordyName || b[i] != '=' || b[i+1] != '"' || mayBeginJSON(b[value]) {
+			return -1
 		}
-		if quote < 0 {
-			i = name // which is not ">"
-			break
+		quote, to, found := value, n, uint64(0)
+		for ; found == 0 && quote < end && to < limit; quote, to = quote+8, to+8 {
+			word := copyWord(buf, to, b, quote)
+			found = matches(word, '"') | matchesSpecial(word)
 		}
-		w.n += quote - value
-		s.endLine(w)
+		quote += firstMatch(found) - 8
+		if found == 0 || to >= limit || b[quote] != '"' {
+			return -1
+		}
+		if quote > value {
+			n += quote - value + len("\n")
+			if s.collecting {
+				buf[n-1] = '\n'
+			}
+		}
 		i = quote + 1
 	}
 	if b[i] == '/' {
 		i++
 	}
 	if b[i] != '>' {
-		w.n, w.lineStart = before, before
 		return -1
 	}
+	s.side.n = n
+	s.side.lineStart = n
 	return i
 }
 
-// copyPlain copies b[i:] to the stream up to the byte stop, and returns the offset of
-// that, without advancing the stream. It returns -1 if it first meets a special, the
-// stream's limit or the margin of b. It copies whole words, so it may write too much.
-func (w *stream) copyPlain(b []byte, i int, stop byte) int {
-	buf, limit := w.buf, w.limit
-	for to := w.n; i < len(b)-margin && to < limit; i, to = i+8, to+8 {
-		word := binary.LittleEndian.Uint64(b[i : i+8])
-		if buf != nil {
-			binary.LittleEndian.PutUint64(buf[to:to+8], word)
-		}
-		if n := firstSpecial(word, stop); n < 8 {
-			if b[i+n] != stop || to+n >= limit {
-				break
-			}
-			return i + n
-		}
+// copyWord returns the eight bytes at src[from], and copies them to dst[to] unless dst is nil.
+func copyWord(dst []byte, to int, src []byte, from int) uint64 {
+	word := binary.LittleEndian.Uint64(src[from : from+8])
+	if dst != nil {
+		binary.LittleEndian.PutUint64(dst[to:to+8], word)
 	}
-	return -1
+	return word
 }
 
-// firstSpecial returns the index of the first of eight bytes that equals stop or is a
-// special, one that may begin an escape or a tag. It returns 8 if there is none.
+// matches returns a mask whose lowest bit lies in the first of eight bytes that equals c.
 //
 // Runs of plain text are mostly too short to repay a call to bytes.IndexByte for each
-// special. XOR makes the matching bytes zero, and subtracting one sets their high bit.
-func firstSpecial(word uint64, stop byte) int {
+// byte that could end them. XOR makes a match zero, and subtracting one sets its high bit.
+func matches(word uint64, c byte) uint64 {
 	const ones, highBits = 0x0101010101010101, 0x8080808080808080
-	matches := ((word ^ ones*uint64(stop)) - ones) |
-		((word ^ ones*'&') - ones) | ((word ^ ones*'%') - ones) | ((word ^ ones*'\\') - ones) | ((word ^ ones*'<') - ones)
-	return bits.TrailingZeros64(matches&^word&highBits) / 8
+	return ((word ^ ones*uint64(c)) - ones) &^ word & highBits
 }
 
+// firstMatch returns the index of the byte in which a mask's lowest bit lies.
+func firstMatch(mask uint64) int { return bits.TrailingZeros64(mask) / 8 }
+
+func matchesSpecial(word uint64) uint64 {
+	return matches(word, '&') | matches(word, '%') | matches(word, '\\') | matches(word, '<')
+}
+
+// specials holds the bytes that may begin an escape or a tag.
 var specials = ascii.NewSet(`&%\<`)
 
 // findSpecial returns the offset of the first byte in b[i:] that is a special or
 // equals stop, or len(b).
 func findSpecial(b []byte, i int, stop byte) int {
 	for ; i+8 <= len(b); i += 8 {
-		if n := firstSpecial(binary.LittleEndian.Uint64(b[i:i+8]), stop); n < 8 {
-			return i + n
+		word := binary.LittleEndian.Uint64(b[i:])
+		if found := matches(word, stop) | matchesSpecial(word); found != 0 {
+			return i + firstMatch(found)
 		}
 	}
 	for i < len(b) && b[i] != stop && !specials[b[i]] {

@@ -157,8 +157,9 @@ func (s *scanner) markSeam() {
 
 // setBit sets bit i of a bit set, which grows as needed.
 func setBit(set *[]uint64, i int) {
-	for i>>6 >= len(*set) {
-		*set = append(*set, 0)
+	const spareWords = 64
+	if i>>6 >= len(*set) {
+		*set = append(*set, make([]uint64, i>>6+spareWords-len(*set))...)
 	}
 	(*set)[i>>6] |= 1 << (i & 63)
 }
