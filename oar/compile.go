@@ -152,8 +152,7 @@ func (s *scope) compileSelector() {
 
 // failText records the rejection of a condition or a template.
 func (s *scope) failText(f field, err error, clauses string) {
-	var cause *expr.Error
-	if errors.As(err, &cause) {
+	if cause, ok := errors.AsType[*expr.Error](err); ok {
 		clauses = strings.Join(cause.Clauses, " ") + " " + clauses
 	}
 	s.rule.doc.fail(f, clauses, "%v", err)

@@ -129,16 +129,16 @@ func (o *occurrence[S]) fires(r *Rule) (bool, error) {
 // and a failure can still go to its on_error.
 func (o *occurrence[S]) render(r *Rule) (rendered Copy, spans []detect.Span, err error) {
 	if r.Effect == EffectAllow {
-		return nil, spans, nil
+		return nil, nil, nil
 	}
 	if r.Transform != nil && r.Transform.Target != TargetContent {
 		target, err := o.Fact(r.targetSlot)
 		if err != nil {
-			return nil, spans, err
+			return nil, nil, err
 		}
 		spans, err = spansOf(target)
 		if err != nil {
-			return nil, spans, fmt.Errorf("%s: %w", r.Transform.Target, err)
+			return nil, nil, fmt.Errorf("%s: %w", r.Transform.Target, err)
 		}
 	}
 	rendered, err = r.copy.render(o.env)

@@ -61,10 +61,11 @@ type loader struct {
 
 func newLoader(c *Capability) *loader {
 	l := &loader{
-		RuleSet: &RuleSet{capability: c},
-		byName:  map[string]*Rule{},
-		byID:    map[string][]*Rule{},
-		symbols: map[string]int{},
+		RuleSet:   &RuleSet{capability: c},
+		byName:    map[string]*Rule{},
+		byID:      map[string][]*Rule{},
+		symbols:   map[string]int{},
+		slotIndex: map[slot]int{},
 	}
 	l.declare(coreTier, coreFacts)
 	for _, profile := range c.Profiles {
@@ -83,11 +84,13 @@ func (l *loader) declare(tier string, facts []Fact) {
 
 // addSlot returns the index of a slot. Rules that read the same value share one.
 func (l *loader) addSlot(s slot) int {
-	l.slotIndex = withDefault(l.slotIndex, s, len(l.slots))
-	if l.slotIndex[s] == len(l.slots) {
+	index, found := l.slotIndex[s]
+	if !found {
+		index = len(l.slots)
+		l.slotIndex[s] = index
 		l.slots = append(l.slots, s)
 	}
-	return l.slotIndex[s]
+	return index
 }
 
 func (l *loader) read(sources []Source) {

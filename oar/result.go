@@ -101,7 +101,7 @@ func (r *Result) reset() {
 // highest effect names the decision (OAR-EVAL-6, OAR-EVAL-19), and lists that
 // belong to a lower effect are dropped (OAR-EVAL-20, OAR-OPS-17).
 func (r *Result) contribute(rule *Rule, effect Effect, rendered Copy, spans []detect.Span) {
-	if effect.precedence() > r.Effect.precedence() {
+	if effect.Outranks(r.Effect) {
 		r.Effect = effect
 		r.Rule = rule
 		r.Copy = rendered

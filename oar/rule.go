@@ -36,19 +36,13 @@ const (
 	EffectBlock     Effect = "block"
 )
 
-// precedence implements OAR-EVAL-6 and OAR-EVAL-7.
-func (e Effect) precedence() int {
-	switch e {
-	case EffectBlock:
-		return 4
-	case EffectTransform:
-		return 3
-	case EffectNudge:
-		return 2
-	case EffectWarn:
-		return 1
-	}
-	return 0
+// byPrecedence lists the effects that make a decision, from the weakest to the
+// strongest (OAR-EVAL-6). EffectAllow makes none (OAR-EVAL-7).
+var byPrecedence = []Effect{EffectWarn, EffectNudge, EffectTransform, EffectBlock}
+
+// Outranks reports whether e takes precedence over another effect.
+func (e Effect) Outranks(other Effect) bool {
+	return e != other && slices.Index(byPrecedence, e) > slices.Index(byPrecedence, other)
 }
 
 // Enforcement says whether a rule acts, is only recorded, or does not run.

@@ -34,8 +34,7 @@ func (s Source) parse(faults *Errors) ([]*document, bool) {
 	roots, err := s.trees()
 	if err != nil {
 		fault := &Error{File: s.Name, Message: err.Error(), Clauses: []string{"OAR-DOC-1"}}
-		var syntax *strictjson.Error
-		if errors.As(err, &syntax) {
+		if syntax, ok := errors.AsType[*strictjson.Error](err); ok {
 			fault.Line = syntax.Pos.Line
 			fault.Column = syntax.Pos.Column
 			fault.Message = syntax.Msg

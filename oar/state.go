@@ -57,7 +57,7 @@ func (o *occurrence[S]) readState() {
 		}
 	}
 	if err := o.store.Read(o.ctx, o.session(), o.snapshot); err != nil {
-		o.readErr = fmt.Errorf("reading state: %w", err)
+		o.readErr = fmt.Errorf("reading state: %w: %w", ErrStore, err)
 	}
 }
 
@@ -121,7 +121,7 @@ func (o *occurrence[S]) commit() bool {
 // reports whether the counters, if there are any, were written.
 func (o *occurrence[S]) write() bool {
 	if len(o.acting) == 0 && !o.anchor.recordsActivity {
-		return true
+		return true // the usual case, which needs no Update
 	}
 	var update Update
 	for _, r := range o.acting {
@@ -138,7 +138,7 @@ func (o *occurrence[S]) write() bool {
 	}
 	if o.writeErr == nil {
 		if err := o.store.Write(o.ctx, o.session(), &update); err != nil {
-			o.writeErr = fmt.Errorf("writing state (OAR-FIRE-9): %w", err)
+			o.writeErr = fmt.Errorf("writing state (OAR-FIRE-9): %w: %w", ErrStore, err)
 		}
 	}
 	if o.writeErr != nil {

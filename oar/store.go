@@ -1,6 +1,12 @@
 package oar
 
-import "context"
+import (
+	"context"
+	"errors"
+)
+
+// ErrStore is wrapped by every failure of a rule that is due to the Store.
+var ErrStore = errors.New("the store failed")
 
 // Store keeps counters and recent activity. For one occurrence the engine calls
 // Read at most once and Write at most once, and neither unless a rule needs it.

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -143,7 +144,7 @@ func newReport(result *oar.Result, h *host) report {
 	})
 	// A round trip gives the report the types of a decoded fixture.
 	encoded, _ := json.Marshal(r)
-	decoder := json.NewDecoder(strings.NewReader(string(encoded)))
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
 	decoder.UseNumber()
 	var decoded report
 	_ = decoder.Decode(&decoded)

@@ -166,7 +166,7 @@ func stringMap(members map[string]any) (map[string]string, bool) {
 func (h *host) Read(_ context.Context, _ string, snapshot *oar.Snapshot) error {
 	for i, wanted := range snapshot.Counters {
 		kept := h.counters[wanted.Key]
-		snapshot.Counters[i].Fire, snapshot.Counters[i].Breaker = kept.Fire, kept.Breaker
+		snapshot.Counters[i] = oar.Counter{Key: wanted.Key, Fire: kept.Fire, Breaker: kept.Breaker}
 	}
 	activity := h.activity
 	if h.current.RecentActivity != nil {

@@ -62,8 +62,7 @@ func (t text) errorf(pos int, clauses, format string, args ...any) error {
 
 // locate gives a Scope's error its position.
 func (t text) locate(pos int, err error) error {
-	var cause *Error
-	if errors.As(err, &cause) {
+	if cause, ok := errors.AsType[*Error](err); ok {
 		return t.errorf(pos, strings.Join(cause.Clauses, " "), "%s", cause.Message)
 	}
 	return t.errorf(pos, "", "%v", err)

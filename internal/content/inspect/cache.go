@@ -38,8 +38,8 @@ type bodyKey struct {
 // patch that some rules make.
 type cacheKey struct {
 	body bodyKey
-	// serial is that of the detector, or of the rule set.
-	serial uint64
+	// owner is the *detector, or the *Rules.
+	owner any
 	// rules lists the names of the rules that make a patch.
 	rules string
 }

@@ -92,7 +92,7 @@ func (in *Inspection) find(by *detector) (detect.Findings, error) {
 	if s, done := d.scans[by]; done {
 		return s.Findings, s.err
 	}
-	found, err := cached(d, cacheKey{serial: by.serial}, by.Repeatable(), func() (findings, int, error) {
+	found, err := cached(d, cacheKey{owner: by}, by.Repeatable(), func() (findings, int, error) {
 		found, err := d.detect(in.request.Context(), by)
 		return found, found.size(), err
 	})

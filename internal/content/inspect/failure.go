@@ -3,7 +3,6 @@ package inspect
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"time"
@@ -20,7 +19,6 @@ import (
 const failureLogInterval = time.Minute
 
 var (
-	errStore       = errors.New("the store failed")
 	errUnreadable  = errors.New("the body cannot be read as text")
 	errNotText     = errors.New("a rule replaces the whole content, and the body is not text (OAR-PROF-10)")
 	errUnspliced   = errors.New("the transform cannot be written into the body")
@@ -51,7 +49,7 @@ var causes = []struct {
 	err error
 	cause
 }{
-	{errStore, cause{"store_unavailable", http.StatusServiceUnavailable, "The store that holds this site's counters is unavailable."}},
+	{oar.ErrStore, cause{"store_unavailable", http.StatusServiceUnavailable, "The store that holds this site's counters is unavailable."}},
 	{body.ErrBudget, cause{"out_of_memory", http.StatusServiceUnavailable, "There is not enough memory free to inspect the response."}},
 	{body.ErrTooLarge, tooLarge},
 	{body.ErrCoding, cause{"broken_coding", http.StatusBadGateway, "The response's content coding cannot be undone, so it cannot be inspected."}},
@@ -89,24 +87,6 @@ type detectorError struct {
 }
 
 func (e *detectorError) Unwrap() error { return e.error }
-
-// labelledStore wraps a store's errors in errStore, so that causeOf knows them.
-type labelledStore struct{ oar.Store }
-
-func (s labelledStore) Read(ctx context.Context, session string, snapshot *oar.Snapshot) error {
-	return storeError(s.Store.Read(ctx, session, snapshot))
-}
-
-func (s labelledStore) Write(ctx context.Context, session string, update *oar.Update) error {
-	return storeError(s.Store.Write(ctx, session, update))
-}
-
-func storeError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: %w", errStore, err)
-}
 
 // withhold records that a response is withheld because a rule could not be
 // carried out, and returns the refusal to send in its place.

@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/base/notice"
 	"github.com/odexa-gateway/caddy-odexa/oar"
@@ -36,9 +35,6 @@ var contentAnchors = []string{
 
 var detectorName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`) // OAR-OPS-12
 
-// serials numbers detectors and rule sets, for the keys of the cache.
-var serials atomic.Uint64
-
 // Host is what rules are loaded against: the anchors and the detectors.
 type Host struct {
 	contentAnchor string
@@ -55,7 +51,6 @@ type Host struct {
 type detector struct {
 	detect.Detector
 	name     string
-	serial   uint64
 	profiles []detect.Profile
 }
 
@@ -84,7 +79,7 @@ func NewHost(contentAnchor string, detectors map[string]detect.Detector) (*Host,
 		if !detectorName.MatchString(name) {
 			return nil, fmt.Errorf("detector %q: a name has lower-case letters, digits and inner hyphens only [OAR-OPS-12]", name)
 		}
-		d := &detector{Detector: all[name], name: name, serial: serials.Add(1), profiles: all[name].Profiles()}
+		d := &detector{Detector: all[name], name: name, profiles: all[name].Profiles()}
 		h.detectors[name] = d
 		for _, profile := range d.profiles {
 			h.byProfile[profile] = cmp.Or(h.byProfile[profile], d)

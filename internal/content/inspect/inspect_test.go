@@ -185,7 +185,7 @@ func TestEachFailureHasItsCauseAndStatus(t *testing.T) {
 
 func TestCacheIsBoundedByBytes(t *testing.T) {
 	c := newResultCache()
-	key := func(i int) cacheKey { return cacheKey{serial: uint64(i)} }
+	key := func(i int) cacheKey { return cacheKey{owner: i} }
 	for i := range 100 {
 		c.add(key(i), i, maxCacheEntry-entryOverhead)
 	}

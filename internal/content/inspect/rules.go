@@ -17,7 +17,6 @@ type Rules struct {
 	Warnings []*oar.Error
 
 	host   *Host
-	serial uint64
 	engine *oar.Engine[*Inspection]
 	traits []traits // by Rule.Index
 	// enforces is set when any rule can change a response.
@@ -45,7 +44,7 @@ func (h *Host) load(sources []oar.Source, options oar.Options, store oar.Store) 
 	if len(set.Rules()) == 0 {
 		return nil, emptyError(sources)
 	}
-	r := &Rules{Set: set, Warnings: slices.Clone(set.Warnings()), host: h, serial: serials.Add(1)}
+	r := &Rules{Set: set, Warnings: slices.Clone(set.Warnings()), host: h}
 	for _, rule := range set.Rules() {
 		t := traitsOf(rule)
 		if rule.LocalAnchor == oar.ToolPreInvoke && t.readsContent {
@@ -53,9 +52,6 @@ func (h *Host) load(sources []oar.Source, options oar.Options, store oar.Store) 
 		}
 		r.traits = append(r.traits, t)
 		r.enforces = r.enforces || rule.Enforcement == oar.Enforce
-	}
-	if store != nil {
-		store = labelledStore{store}
 	}
 	r.engine, err = oar.NewEngine(set, h.providers(), store)
 	return r, err

@@ -50,8 +50,6 @@ type stepKey struct {
 	outcome oar.Outcome
 }
 
-var byStrength = []oar.Effect{oar.EffectNone, oar.EffectWarn, oar.EffectNudge, oar.EffectTransform, oar.EffectBlock} // OAR-EVAL-6
-
 // addTrace adds the outcomes of one occurrence of an anchor.
 func (s *Summary) addTrace(anchor string, entries []oar.TraceEntry) {
 	if len(entries) == 0 {
@@ -88,7 +86,7 @@ func (s *Summary) addRepeated(entries []oar.TraceEntry) {
 
 // decide keeps the effect if it is the strongest so far.
 func (s *Summary) decide(effect oar.Effect, rule *oar.Rule) {
-	if slices.Index(byStrength, effect) > slices.Index(byStrength, s.Decision) {
+	if effect.Outranks(s.Decision) {
 		s.Decision = effect
 		s.Rule = rule
 	}

@@ -28,7 +28,7 @@ func (in *Inspection) transform(result *oar.Result) (changed bool, refusal *Refu
 	for i, m := range result.Transforms {
 		names[i] = m.Rule.Name
 	}
-	key := cacheKey{serial: in.rules.serial, rules: strings.Join(names, " ")}
+	key := cacheKey{owner: in.rules, rules: strings.Join(names, " ")}
 	patch, err := cached(d, key, d.repeatable() && !in.openPath, func() (view.Patch, int, error) {
 		patch, err := in.splice(result)
 		return patch, patch.Size(), err
