@@ -37,8 +37,8 @@ const (
 // Config describes a crawler. The first three fields are required.
 type Config struct {
 	// Operation is what the crawler does with what it fetches, and the duties that
-	// it performs. A request's Odexa-Use header adds a second
-	// operation, which must be permitted too.
+	// it performs. A request's Odexa-Use header adds a second operation, which
+	// must be permitted too.
 	Operation odexa.Operation
 	// WithoutPolicy is Refuse or FollowRobots.
 	WithoutPolicy Fallback

@@ -83,8 +83,8 @@ func (a *auditor) checkPosition(at place) {
 			"Put them in the site block itself"))
 	}
 	if at.lateCacheHeaders {
-		a.logger.Warn("a deferred `header` directive sets Cache-Control or Vary after the gateway has, so a shared cache may hand " +
-			"one client's copy to another. Set that header in a `header` line of its own, without `defer`, `>` or a deletion")
+		a.logger.Warn("a deferred `header` directive sets Cache-Control or Vary after the gateway has. Private responses stay private, " +
+			"but a cache may keep the policy for too long. Set that header in a `header` line of its own, without `defer`, `>` or a deletion")
 	}
 	if at.responder != "" {
 		a.logger.Warn("a " + at.responder + " comes before odexa or oar, so what it serves is not governed. " +

@@ -25,9 +25,9 @@ import (
 // Only the gateway's own requests skip a barrier, and a client is shown their
 // answer only if it is a valid policy of the site.
 
-// openDiscovery arranges for the barriers to be wrapped just before the server's
-// first request. Caddy gives no earlier sign that all the named routes are
-// provisioned. Call it after the primary routes have been.
+// openDiscovery arranges for the barriers, and the deferred `header` directives, to be
+// wrapped just before the server's first request. Caddy gives no earlier sign that all
+// the named routes are provisioned. Call it after the primary routes have been.
 func (s *Server) openDiscovery() {
 	chain := primaryChain(s.Server)
 	if chain == nil || routeMiddleware(new(caddyhttp.Route)) == nil {
@@ -36,9 +36,12 @@ func (s *Server) openDiscovery() {
 		return
 	}
 	routes := *chain
-	wrapBarriers := sync.OnceFunc(s.wrapBarriers)
+	wrapHandlers := sync.OnceFunc(func() {
+		s.wrapBarriers()
+		s.wrapLateHeaders()
+	})
 	*chain = caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
-		wrapBarriers()
+		wrapHandlers()
 		return routes.ServeHTTP(w, r)
 	})
 }

@@ -53,6 +53,9 @@ type Caches struct {
 	// handler would add a second Vary line for Accept-Encoding, unless ours names it
 	// already, and some caches read only the last line.
 	Encoded bool
+
+	// marked is set once MarkForCaches has been called.
+	marked bool
 }
 
 // IgnoresVary reports whether a request has the headers of Cloudflare or
@@ -74,6 +77,7 @@ func mentions(lines []string, word string) bool {
 // that would have got another. Call it just before the headers are written;
 // calling it again changes nothing.
 func (e *Exchange) MarkForCaches(h http.Header) {
+	e.Caches.marked = true
 	if e.Caches.Mode != CacheOff && e.Caches.Mode != CachePrivate {
 		reply.Vary(h, reply.ClientHeaders)
 		if e.Caches.Encoded {
@@ -82,6 +86,14 @@ func (e *Exchange) MarkForCaches(h http.Header) {
 	}
 	if e.Client.Agent || e.Personal || e.privateForVisitors(h) {
 		reply.Private(h)
+	}
+}
+
+// RestoreCacheMarks undoes what a handler outside ours did to the cache headers of
+// a response that was marked, or of any answer to an agent.
+func (e *Exchange) RestoreCacheMarks(h http.Header) {
+	if e.Caches.marked || e.Client.Agent {
+		e.MarkForCaches(h)
 	}
 }
 

@@ -93,7 +93,7 @@ func (f *RevocationFile) Poll(ctx context.Context) (changed bool, err error) {
 
 // apply puts the file's contents in force, or as much of them as can be read.
 func (f *RevocationFile) apply(data []byte) error {
-	// A crash can leave zero bytes in place of the text.
+	// A crash can leave NUL bytes in place of the text.
 	if len(bytes.Trim(data, " \t\r\n\x00\uFEFF")) == 0 {
 		return fmt.Errorf("%s: %w", f.options.Path, errEmptied)
 	}

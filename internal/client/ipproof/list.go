@@ -129,6 +129,7 @@ func (p *Prover) maintain(ctx context.Context, l *list) {
 	}
 }
 
+// report passes a failure to OnError, unless it is due to the shutdown.
 func (p *Prover) report(ctx context.Context, l *list, err error) {
 	if err != nil && ctx.Err() == nil && p.options.OnError != nil {
 		p.options.OnError(l.url, err)

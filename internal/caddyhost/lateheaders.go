@@ -1,0 +1,39 @@
+package caddyhost
+
+import (
+	"net/http"
+
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp/headers"
+
+	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
+)
+
+// wrapLateHeaders wraps each `header` directive that acts on the way back. Caddy
+// runs it after our handlers, so it could make a private response public.
+func (s *Server) wrapLateHeaders() {
+	s.walk(s.Routes, place{}, func(handler caddyhttp.MiddlewareHandler, at place) {
+		h, ok := handler.(*headers.Handler)
+		if ok && h.Response != nil && (h.Response.Deferred || h.Response.Require != nil) {
+			slot := (&position{handler, at}).middleware()
+			*slot = markAfter(*slot)
+		}
+	})
+}
+
+// markAfter returns a middleware that marks a response for caches again once
+// original has changed its headers.
+func markAfter(original caddyhttp.Middleware) caddyhttp.Middleware {
+	return func(next caddyhttp.Handler) caddyhttp.Handler {
+		inner := original(next)
+		return caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
+			mark := func(int) error {
+				if state := stateOf(r); state != nil {
+					state.RestoreCacheMarks(w.Header())
+				}
+				return nil
+			}
+			return inner.ServeHTTP(&reply.Writer{ResponseWriter: w, BeforeHeaders: mark, Interim: true, Upgrades: true}, r)
+		})
+	}
+}
