@@ -91,7 +91,7 @@ func (r *Reader) blockStart(at int) int {
 	start := r.lineStart(at)
 	line := r.text[start:at]
 	for strays := 0; start > r.done && strays <= MaxStrayLines; start -= len(line) {
-		if hasOpenQuote(line) {
+		if r.closesQuotedCell(line) {
 			// A quoted cell may hold any lines, so nothing shows where the table starts.
 			return r.done
 		}
@@ -107,16 +107,27 @@ func (r *Reader) blockStart(at int) int {
 	return start
 }
 
+// closesQuotedCell reports whether a line, or the start of one, may end a quoted cell that began above it.
+func (r *Reader) closesQuotedCell(line []byte) bool {
+	if !hasOpenQuote(line) {
+		return false
+	}
+	return bytes.Contains(line, []byte{'"', r.delimiter}) || bytes.HasSuffix(bytes.TrimSpace(line), []byte(`"`))
+}
+
 // headingsAt reports whether the row at an offset holds a table's headings, of which one is wanted.
 func (r *Reader) headingsAt(start int) (t textTable, found bool) {
 	line := r.lineAt(start)
-	if len(bytes.TrimSpace(line)) > MaxHeadingRow {
+	if len(bytes.TrimSpace(line)) > MaxHeadingRow || bytes.IndexByte(line, r.delimiter) < 0 && !hasOpenQuote(line) {
 		return t, false
 	}
 	below := r.lineAt(start + len(line))
 	if r.delimiter == '|' {
 		t.bordered = bytes.HasPrefix(bytes.TrimSpace(line), []byte("|"))
 		t.ruled = isRule(below)
+		if !isMarkdownRule(below) && r.continuesTable(start) {
+			return t, false
+		}
 	}
 	headings := r.split(start, t.syntax)
 	if !headings.hasDelimiter {
@@ -136,7 +147,7 @@ func (r *Reader) headingsAt(start int) (t textTable, found bool) {
 	}
 	t.body = headings.next
 	t.doubtful = !t.ruled && r.looksLikeProseOrCode(headings)
-	if (t.doubtful || r.delimiter == '|' && !isMarkdownRule(below)) && r.continuesTable(start) {
+	if t.doubtful && r.continuesTable(start) {
 		return t, false
 	}
 	// Doubtful headings count only if one of the first two rows is as wide.

@@ -40,6 +40,7 @@ var (
 	// shortTranslations count only as a word, with an ending of at most one letter.
 	shortTranslations = []string{"parol", "parool", "senha"}
 
+	punctuation = scan.NewSet("\x00-/:-@[-`{-\xff")
 	cellPadding = scan.NewSet(" \"`*")
 	headingByte = scan.NewSet("0-9A-Za-z_ \"`*#()/.\x80-\xff-")
 	tagByte     = scan.NewSet("0-9A-Za-z_.:-")
@@ -49,7 +50,9 @@ var (
 
 // fieldKind returns what a field of some name holds.
 func fieldKind(name []byte) nameKind {
-	if len(name) > maxName {
+	// The last letters rule out nearly every key of a large JSON document.
+	stem := name[:punctuation.SkipBack(name, len(name), 0)]
+	if len(name) > maxName || !endsWithOneOf(stem, "word", "wd", "phrase", "pass", "pw", "secret", "key", "token") {
 		return noSecret
 	}
 	return classify(name, false, harmlessInField)

@@ -81,7 +81,13 @@ func isOneOf(word []byte, list []string) bool {
 
 // endsWithOneOf reports whether a text, in any case, has one of some endings in lower case.
 func endsWithOneOf(text []byte, endings ...string) bool {
-	return slices.ContainsFunc(endings, func(ending string) bool { return scan.HasFoldAt(text, len(text)-len(ending), ending) })
+	last := scan.ToLower(scan.Byte(text, len(text)-1))
+	for _, ending := range endings {
+		if ending[len(ending)-1] == last && scan.HasFoldAt(text, len(text)-len(ending), ending) {
+			return true
+		}
+	}
+	return false
 }
 
 // isMadeOf reports whether a text is words of a vocabulary and nothing else, in
