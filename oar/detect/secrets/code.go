@@ -11,7 +11,7 @@ import (
 // This file recognises code that only looks like the assignment of a secret.
 // Redacting any of it would change what a program does.
 
-// maxExpression is how far before a colon the "?" or "case" that it belongs to is looked for.
+// maxExpression is how far apart a colon and the "?" or "case" that it belongs to may be.
 const maxExpression = 512
 
 var (
@@ -159,7 +159,11 @@ func isOperand(text []byte, start, end int) bool {
 	if scan.Digit.At(text, start) || pathEnd == start {
 		return false
 	}
-	for _, operator := range []string{` ? `, ` == `, ` === `, ` != `, ` !== `, `?"`, `?'`, `=="`, `==="`, `!="`, `!=="`} {
+	if scan.HasAt(text, pathEnd, " ? ") {
+		line, _, _ := bytes.Cut(text[pathEnd:min(pathEnd+maxExpression, len(text))], []byte("\n"))
+		return containsOneOf(line, " :")
+	}
+	for _, operator := range []string{` == `, ` === `, ` != `, ` !== `, `?"`, `?'`, `=="`, `==="`, `!="`, `!=="`} {
 		// A value in a string may end in "?" or "==", but then no word follows the quotation mark.
 		if scan.HasAt(text, pathEnd, operator) && (operator[0] == ' ' || scan.Alnum.At(text, pathEnd+len(operator))) {
 			return true

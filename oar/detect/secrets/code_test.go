@@ -38,7 +38,7 @@ func TestAssignmentsInCodeAreFound(t *testing.T) {
 		"Forgot it? Password : «Summer2024!»", `Forgot it? "password": "«sunshine»"`, "GET /login?password:«Summer2024!»",
 		"Need help?\nPassword : «Summer2024»", "Besoin d'aide ?\nPassword : «Summer2024»", "Un souci ? Password : «Summer2024»",
 		"# which one?\nDB_PASSWORD : «Summer2024!»", "{ // ok?\n \"password\" : \"«sunshine»\"}", `{"a":1, /* why? */ "password":"«sunshine»"}`,
-		`x="a";y={password:"«.Summer2024,»"}`, `x="a";password="«+Summer2024+»"`,
+		"password: «Summer2024» ? not sure", `x="a";y={password:"«.Summer2024,»"}`, `x="a";password="«+Summer2024+»"`,
 	)
 }
 

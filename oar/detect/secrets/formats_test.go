@@ -58,7 +58,8 @@ func TestTypesAreDocumented(t *testing.T) {
 		kinds := strings.Split(strings.ReplaceAll(row[2], "`", ""), ", ")
 		listed, counts[row[1]] = append(listed, kinds...), counts[row[1]]+len(kinds)
 	}
-	if slices.Sort(listed); !slices.Equal(listed, Types()) {
+	slices.Sort(listed)
+	if !slices.Equal(listed, Types()) {
 		t.Errorf("docs/detectors.md lists\n%v, want\n%v", listed, Types())
 	}
 	for _, want := range []string{
