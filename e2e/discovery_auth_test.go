@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/record/revision"
@@ -24,6 +25,8 @@ type membersSite struct {
 	policy, pastRevision string
 	// fill replaces BASIC, FORWARD, LOGIN_SERVICE and UPSTREAM in a config.
 	fill func(string) string
+	// askedFor holds, as keys, the targets that reached the upstream without a login.
+	askedFor sync.Map
 }
 
 func newMembersSite(t *testing.T) *membersSite {
@@ -31,9 +34,12 @@ func newMembersSite(t *testing.T) *membersSite {
 	policy := policies.Site(g.Origin)
 	s := &membersSite{Gateway: g, policy: policy.JSON(), pastRevision: revision.Path(policy.Parse())}
 	upstream := testkit.Upstream(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") == "" {
+			s.askedFor.Store(r.RequestURI, true)
+		}
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Set-Cookie", "session=1")
-		if r.RequestURI == "/odexa.json" || r.RequestURI == s.pastRevision {
+		if r.RequestURI == "/odexa.json" {
 			fmt.Fprint(w, s.policy)
 		} else {
 			fmt.Fprint(w, membersText)
@@ -70,7 +76,6 @@ func (s *membersSite) wantOnlyThePolicyOpen(t *testing.T, c *testkit.Client) {
 			t.Errorf("HEAD got %d", got.Status)
 		}
 	}
-	wantBody(t, "a past revision", c.Get(testkit.Browser, s.pastRevision), 200, s.policy)
 
 	for _, target := range []string{
 		"/", "/a", "/odexa.json/", "/odexa.json/../a", "/odexa.json;/a", "/odexa.json%2F..%2Fa", "/ODEXA.JSON", "//odexa.json",
@@ -84,6 +89,11 @@ func (s *membersSite) wantOnlyThePolicyOpen(t *testing.T, c *testkit.Client) {
 	if got := c.Do(c.Request(http.MethodPost, testkit.Browser, "/odexa.json")); got.Status != 401 {
 		t.Errorf("POST without a login: got %d", got.Status)
 	}
+	for target := range s.askedFor.Range {
+		if target != "/odexa.json" {
+			t.Errorf("the upstream was asked for %s without a login", target)
+		}
+	}
 	wantBody(t, "a member", c.Get(testkit.Browser, "/a", memberLogin), 200, membersText)
 	wantVerdict(t, "a permitted agent", c.Get(testkit.Googlebot, "/a", memberLogin), 200, "permit")
 	wantVerdict(t, "a refused agent", c.Get(testkit.Googlebot, "/private/a", memberLogin), 403, "prohibit")
@@ -91,17 +101,19 @@ func (s *membersSite) wantOnlyThePolicyOpen(t *testing.T, c *testkit.Client) {
 
 func TestAuthenticationHidesEverythingButThePolicy(t *testing.T) {
 	t.Parallel()
-	const customLogin = "reverse_proxy LOGIN_SERVICE {\n@ok status 2xx\nhandle_response @ok {\nvars member yes\n}\n}"
+	const writtenOut = "reverse_proxy LOGIN_SERVICE {\nmethod GET\nrewrite /verify\n@ok status 2xx\nhandle_response @ok {\nvars member yes\n}\n}"
 	for name, layout := range map[string]struct{ directives, namedRoute string }{
 		"basic_auth":                   {directives: "BASIC\nODEXA\nUPSTREAM"},
 		"forward_auth":                 {directives: "FORWARD\nODEXA\nUPSTREAM"},
 		"both, with handle_errors":     {directives: "BASIC\nFORWARD\nODEXA\nencode gzip\nUPSTREAM\nhandle_errors {\nrespond oops\n}"},
 		"with a matcher":               {directives: "@outside not remote_ip 10.0.0.0/8\nbasic_auth @outside {\nu HASH\n}\nODEXA\nUPSTREAM"},
+		"for every path":               {directives: "basic_auth /* {\nu HASH\n}\nODEXA\nUPSTREAM"},
+		"for one host, in a handle":    {directives: "@a host localhost a.localhost\nbasic_auth @a {\nu HASH\n}\nhandle /odexa* {\nUPSTREAM\n}\nhandle {\nODEXA\nUPSTREAM\n}"},
 		"in a route":                   {directives: "route {\nFORWARD\nODEXA\nUPSTREAM\n}"},
 		"odexa in a handle":            {directives: "BASIC\nhandle /api/* {\nUPSTREAM\n}\nhandle {\nODEXA\nUPSTREAM\n}"},
 		"the policy in its own handle": {directives: "BASIC\nhandle /odexa* {\nUPSTREAM\n}\nhandle {\nODEXA\nUPSTREAM\n}"},
 		"both in a handle":             {directives: "handle /api/* {\nUPSTREAM\n}\nhandle {\nBASIC\nODEXA\nUPSTREAM\n}"},
-		"a login of the site's own":    {directives: "route {\n" + customLogin + "\nODEXA\nUPSTREAM\n}"},
+		"forward_auth written out":     {directives: "route {\n" + writtenOut + "\nODEXA\nUPSTREAM\n}"},
 		"both in a named route":        {directives: "invoke members\nUPSTREAM", namedRoute: "route {\nBASIC\nODEXA\n}"},
 		"login in a named route":       {directives: "route {\ninvoke members\nODEXA\nUPSTREAM\n}", namedRoute: "BASIC"},
 	} {
@@ -115,6 +127,9 @@ func TestAuthenticationHidesEverythingButThePolicy(t *testing.T) {
 				s.Start("", s.fill(strings.ReplaceAll(config, "ODEXA", "odexa "+source)))
 				c := s.Client(testkit.HTTP2)
 				s.wantOnlyThePolicyOpen(t, c)
+				if source != "upstream" && !strings.Contains(config, "handle /odexa*") {
+					wantBody(t, "a revision", c.Get(testkit.Browser, s.pastRevision), 200, s.policy)
+				}
 				if got := c.Get(testkit.Googlebot, "/robots.txt"); got.Status != 401 {
 					t.Errorf("robots.txt without a login: got %d", got.Status)
 				}
@@ -187,5 +202,19 @@ func TestWhatElseIsAheadOfThePolicyStillApplies(t *testing.T) {
 		if got := c.Get(testkit.GPTBot, "/odexa.json", tc.headers...); got.Status != tc.want {
 			t.Errorf("%s: got %d, want %d", tc.name, got.Status, tc.want)
 		}
+	}
+}
+
+func TestOnlyALoginIsSkippedForThePolicy(t *testing.T) {
+	t.Parallel()
+	for directives, want := range map[string]int{
+		"redir https://moved.example{uri} 308\nBASIC\nodexa odexa.json\nUPSTREAM": 308,
+		"route {\nrespond 503\nBASIC\nodexa odexa.json\nUPSTREAM\n}":              503,
+	} {
+		t.Run(fmt.Sprint(want), func(t *testing.T) {
+			s := newMembersSite(t)
+			s.Serve(s.fill(directives))
+			wantBody(t, "the policy", s.Client(testkit.HTTP1).Get(testkit.Browser, "/odexa.json"), want, "")
+		})
 	}
 }

@@ -30,8 +30,9 @@ var budget = body.NewBudget(body.DefaultBudget)
 // OAR runs Open Agent Rules over requests and response bodies.
 type OAR struct {
 	// Rule files in JSON or YAML, directories, globs, and the packs
-	// builtin:secrets, builtin:secrets-everyone and builtin:pii. At least one.
-	// Edits apply without a reload; a broken edit keeps the last good set.
+	// builtin:secrets, builtin:secrets-everyone, builtin:sensitive and builtin:pii.
+	// At least one is required. Edits apply without a reload; a broken edit keeps
+	// the last good set.
 	Rules []string `json:"rules,omitempty"`
 
 	// Operator configuration documents, applied in order.
@@ -47,8 +48,8 @@ type OAR struct {
 	// The decoded size in bytes above which a body cannot be inspected. Default: 64 MiB.
 	MaxBody int64 `json:"max_body,omitempty"`
 
-	// Detectors by name; a rule refers to one as detector://<name>. "secrets" and
-	// "pii" are always there, and may be replaced.
+	// Detectors by name; a rule refers to one as detector://<name>. "secrets",
+	// "sensitive" and "pii" are always there, and may be replaced.
 	DetectorsRaw map[string]json.RawMessage `json:"detectors,omitempty" caddy:"namespace=oar.detectors inline_key=detector"`
 
 	// The same as the odexa handler's option, for a site that has no odexa handler.

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 )
@@ -29,13 +28,13 @@ func adaptSite(t *testing.T, directives string) *Server {
 func TestCaddysAuthenticationDirectivesAreRecognised(t *testing.T) {
 	s := adaptSite(t, "basic_auth {\n}\nforward_auth 127.0.0.1:9 {\nuri /a\n}\nreverse_proxy 127.0.0.1:9")
 	var got []bool
-	s.walk(s.Routes, place{}, func(handler caddyhttp.MiddlewareHandler, at place) {
-		if !at.detour && caddy.GetModuleName(handler) != "subroute" {
-			got = append(got, authenticates(handler))
+	s.walk(s.Routes, place{}, func(at place) {
+		if !at.detour && at.name() != "subroute" {
+			got = append(got, isLogin(at.handler))
 		}
 	})
 	if !slices.Equal(got, []bool{true, true, false}) {
-		t.Errorf("for basic_auth, forward_auth and reverse_proxy, authenticates gives %v", got)
+		t.Errorf("for basic_auth, forward_auth and reverse_proxy, isLogin gives %v", got)
 	}
 }
 
@@ -46,8 +45,8 @@ func TestResolveUndoesTheCaddyfilesFileShorthand(t *testing.T) {
 	}
 	var body string
 	s := adaptSite(t, "respond {file.secret}")
-	s.walk(s.Routes, place{}, func(handler caddyhttp.MiddlewareHandler, _ place) {
-		if response, ok := handler.(*caddyhttp.StaticResponse); ok {
+	s.walk(s.Routes, place{}, func(at place) {
+		if response, ok := at.handler.(*caddyhttp.StaticResponse); ok {
 			body = response.Body
 		}
 	})

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/reverseproxy"
 	"go.uber.org/zap"
@@ -26,9 +25,7 @@ func (s *Server) audit(logger *zap.Logger) error {
 	a := auditor{server: s, logger: logger}
 	s.walk(s.Routes, place{}, a.visit)
 	if s.Errors != nil {
-		s.walk(s.Errors.Routes, place{}, func(handler caddyhttp.MiddlewareHandler, at place) {
-			a.checkProxyRewrite(handler, s.siteOf(at.hosts))
-		})
+		s.walk(s.Errors.Routes, place{}, func(at place) { a.checkProxyRewrite(at.handler, s.siteOf(at.hosts)) })
 	}
 	return errors.Join(a.faults...)
 }
@@ -45,13 +42,13 @@ func (s *Server) siteOf(hosts []string) *Mount {
 	return nil
 }
 
-func (a *auditor) visit(handler caddyhttp.MiddlewareHandler, at place) {
-	if caddy.GetModuleName(handler) == "odexa_check" {
+func (a *auditor) visit(at place) {
+	if at.name() == "odexa_check" {
 		a.checkHasNoOAR(at)
 	}
-	m := a.server.mounts[handler]
+	m := a.server.mounts[at.handler]
 	if m == nil {
-		a.checkProxyRewrite(handler, at.site)
+		a.checkProxyRewrite(at.handler, at.site)
 		return
 	}
 	a.checkPosition(at)
@@ -92,17 +89,12 @@ func (a *auditor) checkPosition(at place) {
 	}
 }
 
-// checkHasNoOAR looks for an `oar` handler in the site of an `odexa_check` handler. A
-// site is either one terminal route of the server, or all the routes that are not terminal.
+// checkHasNoOAR looks for an `oar` handler in the site of an `odexa_check` handler.
 func (a *auditor) checkHasNoOAR(check place) {
-	site := check.path[0].route()
-	for _, m := range a.server.placed {
-		other := m.place.path[0].route()
-		if caddy.GetModuleName(m.handler) == "oar" && (other == site || !other.Terminal && !site.Terminal) {
-			a.faults = append(a.faults, errors.New("oar cannot be in the same site as odexa_check, which never sees a response, "+
-				"so its rules would guard nothing. To run them, send the site's traffic through `odexa`, `oar` and `reverse_proxy`"))
-			return
-		}
+	isOARInSite := func(m *Mount) bool { return m.place.name() == "oar" && m.place.sharesSite(&check) }
+	if slices.ContainsFunc(a.server.placed, isOARInSite) {
+		a.faults = append(a.faults, errors.New("oar cannot be in the same site as odexa_check, which never sees a response, "+
+			"so its rules would guard nothing. To run them, send the site's traffic through `odexa`, `oar` and `reverse_proxy`"))
 	}
 }
 

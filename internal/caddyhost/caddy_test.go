@@ -114,7 +114,7 @@ func TestCaddyProvisionsPrimaryThenErrorThenNamedRoutes(t *testing.T) {
 	// the primary routes have been compiled.
 	want := []string{"first:0:false", "second:1:false", "added error:-1:true", "error:-1:true", "added named:-1:true"}
 	if !slices.Equal(order, want) {
-		t.Errorf("the surveys and the error cover need the order %q, but it is %q", want, order)
+		t.Errorf("the survey and the error cover need the order %q, but it is %q", want, order)
 	}
 }
 
@@ -139,9 +139,9 @@ func TestCaddyReadsTheChainAndTheMiddlewareForEachRequest(t *testing.T) {
 		})
 	}
 	*chain = announce("chain", *chain)
-	s.walk(s.Routes, place{}, func(handler caddyhttp.MiddlewareHandler, at place) {
-		if p, isProbe := handler.(*probe); isProbe {
-			*(&position{handler, at}).middleware() = func(next caddyhttp.Handler) caddyhttp.Handler { return announce(p.Name, next) }
+	s.walk(s.Routes, place{}, func(at place) {
+		if p, isProbe := at.handler.(*probe); isProbe {
+			*at.middleware() = func(next caddyhttp.Handler) caddyhttp.Handler { return announce(p.Name, next) }
 		}
 	})
 	if got := get(s, "/").Body.String(); got != "chain a b " {
@@ -182,9 +182,9 @@ func TestCaddyTakesOneRouteOfAGroupAndStopsAtATerminalOne(t *testing.T) {
 		reached, requests = nil, nil
 		get(s, target)
 		var predicted []string
-		s.walk(s.Routes, place{}, func(handler caddyhttp.MiddlewareHandler, at place) {
+		s.walk(s.Routes, place{}, func(at place) {
 			if at.isOnRoute(requests[0], &place{}) {
-				predicted = append(predicted, handler.(*probe).Name)
+				predicted = append(predicted, at.handler.(*probe).Name)
 			}
 		})
 		if !slices.Equal(predicted, reached) {
@@ -249,6 +249,10 @@ func TestCaddyReportsTrustedProxies(t *testing.T) {
 		get(s, "/", "X-Forwarded-For: 203.0.113.1, 203.0.113.2")
 		if got != want {
 			t.Errorf("with %s the peer is %v, and isForgeable assumes %v", members, got, want)
+		}
+		header := http.Header{"X-Forwarded-For": {"203.0.113.1, 203.0.113.2"}}
+		if want.trusted && s.isForgeable(header, got.client) != (got.client.String() == "203.0.113.1") {
+			t.Errorf("with %s isForgeable is wrong about %s: the client's address is read from %q", members, got.client, s.ClientIPHeaders)
 		}
 		if trustsLocal == want.trusted {
 			t.Errorf("with %s odexa_check cannot tell whether trusted proxies are named", members)
@@ -315,9 +319,9 @@ func TestCaddyLetsTheGatewayAskItsOwnRoutes(t *testing.T) {
 }
 
 func TestCaddysHandlersHaveTheNamesThatWeLookFor(t *testing.T) {
-	for _, name := range append([]string{"authentication"}, neverRefuse...) {
+	for _, name := range []string{"subroute", "rewrite"} {
 		if _, err := caddy.GetModule("http.handlers." + name); err != nil {
-			t.Errorf("discovery.go looks for a handler that Caddy lacks: %v", err)
+			t.Errorf("the proxy's survey looks for a handler that Caddy lacks: %v", err)
 		}
 	}
 }

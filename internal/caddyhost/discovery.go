@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -18,148 +17,109 @@ import (
 
 // The policy core says that fetching a site's policy needs no credential, but Caddy
 // runs `basic_auth` and `forward_auth` ahead of `odexa`. This file wraps each such
-// barrier in the routes. The wrapper answers a client's request for a policy
-// itself, and gives every other request to the barrier. A client's request is thus
-// never passed to the handlers behind a barrier that it has not satisfied.
+// login in the routes. The wrapper answers a client's request for a policy itself,
+// and gives every other request to the login. A client's request thus never gets
+// past a login that it has not satisfied.
 //
-// Only the gateway's own requests skip a barrier, and a client is shown their
-// answer only if it is a valid policy of the site.
-
-// openDiscovery arranges for the barriers, and the deferred `header` directives, to be
-// wrapped just before the server's first request. Caddy gives no earlier sign that all
-// the named routes are provisioned. Call it after the primary routes have been.
-func (s *Server) openDiscovery() {
-	chain := primaryChain(s.Server)
-	if chain == nil || routeMiddleware(new(caddyhttp.Route)) == nil {
-		s.config.Advisor.Logger.Warn("this version of Caddy cannot be made to serve /odexa.json ahead of authentication. " +
-			"If a site has basic_auth or forward_auth, give it the matcher `not path /odexa.json /odexa/revisions/*`")
-		return
-	}
-	routes := *chain
-	wrapHandlers := sync.OnceFunc(func() {
-		s.wrapBarriers()
-		s.wrapLateHeaders()
-	})
-	*chain = caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
-		wrapHandlers()
-		return routes.ServeHTTP(w, r)
-	})
-}
+// Only the gateway's own request for /odexa.json skips a login, and a client is
+// shown its answer only if that is a valid policy of the site.
 
 // discoveryRoutes lists the `odexa` and `origin_guard` handlers in a server's routes.
 type discoveryRoutes struct {
 	server        *Server
-	sites, guards []position
+	sites, guards []place
 }
 
-func (s *Server) wrapBarriers() {
+func (s *Server) wrapLogins() {
 	d := &discoveryRoutes{server: s}
-	barriers := map[*caddyhttp.Middleware][]position{}
-	s.walk(s.Routes, place{}, func(handler caddyhttp.MiddlewareHandler, at place) {
-		p := position{handler, at}
-		switch m := s.mounts[handler]; {
+	// A login in a named route has several places, but only one middleware.
+	logins := map[*caddyhttp.Middleware][]place{}
+	s.walk(s.Routes, place{}, func(at place) {
+		switch {
 		case at.detour:
-		case m != nil && m.Site != nil:
-			d.sites = append(d.sites, p)
-		case caddy.GetModuleName(handler) == "origin_guard":
-			d.guards = append(d.guards, p)
-		case authenticates(handler) || m == nil && at.site == nil && mayRefuse(handler):
-			slot := p.middleware()
-			barriers[slot] = append(barriers[slot], p)
+		case at.name() == "odexa":
+			d.sites = append(d.sites, at)
+		case at.name() == "origin_guard":
+			d.guards = append(d.guards, at)
+		case isLogin(at.handler):
+			logins[at.middleware()] = append(logins[at.middleware()], at)
 		}
 	})
 	if len(d.sites) == 0 {
 		return
 	}
-	for slot, positions := range barriers {
-		*slot = d.wrap(*slot, positions)
+	for middleware, places := range logins {
+		*middleware = d.wrap(*middleware, places)
 	}
 }
 
-// authenticates recognises `basic_auth`, `forward_auth` and the authentication plug-ins.
-func authenticates(handler caddyhttp.MiddlewareHandler) bool {
+// isLogin recognises `basic_auth`, `forward_auth` and the authentication plug-ins.
+func isLogin(handler caddyhttp.MiddlewareHandler) bool {
 	if proxy, ok := handler.(*reverseproxy.Handler); ok {
 		return isForwardAuth(proxy) && proxy.Rewrite.URI != ""
 	}
 	return strings.Contains(caddy.GetModuleName(handler), "auth")
 }
 
-// neverRefuse names Caddy's handlers that route, adjust or serve a request, and
-// whose job is never to turn a client away.
-var neverRefuse = []string{
-	"subroute", "invoke", "vars", "map", "log_append", "tracing", "headers", "request_body", "timeouts",
-	"rewrite", "encode", "push", "intercept", "templates", "file_server",
-}
-
-// mayRefuse reports whether a handler could be there to turn clients away. Any
-// plug-in could.
-func mayRefuse(handler caddyhttp.MiddlewareHandler) bool {
-	if proxy, ok := handler.(*reverseproxy.Handler); ok {
-		return len(proxy.HandleResponse) > 0
-	}
-	return !slices.Contains(neverRefuse, caddy.GetModuleName(handler))
-}
-
-// hasOwnCondition reports whether only some of the requests that reach other go through p.
-func (p *position) hasOwnCondition(other *position) bool {
-	return slices.ContainsFunc(p.pathFrom(&other.place), func(s step) bool { return s.hasMatchers() || s.isInGroup() })
-}
-
 // middleware returns the element of its route through which Caddy calls the handler.
-func (p *position) middleware() *caddyhttp.Middleware {
+func (p *place) middleware() *caddyhttp.Middleware {
 	route := p.path[len(p.path)-1].route()
 	return &(*routeMiddleware(route))[slices.Index(route.Handlers, p.handler)]
 }
 
-// wrap returns the middleware that takes the place of a barrier's own.
-func (d *discoveryRoutes) wrap(original caddyhttp.Middleware, positions []position) caddyhttp.Middleware {
+// wrap returns the middleware that takes the place of a login's own.
+func (d *discoveryRoutes) wrap(original caddyhttp.Middleware, places []place) caddyhttp.Middleware {
 	return func(behind caddyhttp.Handler) caddyhttp.Handler {
-		closed := original(behind)
+		login := original(behind)
 		return caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
-			return d.choose(r, positions, closed, behind).ServeHTTP(w, r)
+			return d.choose(r, places, login, behind).ServeHTTP(w, r)
 		})
 	}
 }
 
-// choose returns the handler for a request that has reached a barrier. The handler
-// closed is the barrier itself, and behind is what follows it.
-func (d *discoveryRoutes) choose(r *http.Request, positions []position, closed, behind caddyhttp.Handler) caddyhttp.Handler {
+// choose returns the handler for a request that has reached a login at one of its
+// places. The handler behind is what follows the login.
+func (d *discoveryRoutes) choose(r *http.Request, places []place, login, behind caddyhttp.Handler) caddyhttp.Handler {
 	original := originalRequest(r)
 	path, wantsPolicy := site.PolicyPath(original.Method, RawTarget(&original, r.Host))
 	if !wantsPolicy {
-		return closed
+		return login
 	}
 	// Of the sites that invoke a named route, the request is in the first that it matches.
-	i := slices.IndexFunc(positions, func(b position) bool { return len(b.invoked) == 0 || !b.path[0].misses(r) })
+	i := slices.IndexFunc(places, func(p place) bool { return len(p.invoked) == 0 || !p.path[0].misses(r) })
 	if i < 0 {
-		return closed
+		return login
 	}
-	here := &positions[i]
-	isOnRoute := func(p position) bool { return p.isOnRoute(r, &here.place) }
-	i = slices.IndexFunc(d.sites, isOnRoute)
-	meetsOdexa := i >= 0
-	if !meetsOdexa {
-		// The site may serve its policy from a `handle` block that has no `odexa`.
-		i = slices.IndexFunc(d.sites, func(p position) bool { return slices.Equal(p.hosts, here.hosts) })
-	}
-	if i < 0 {
-		return closed
-	}
-	// A handler that does not authenticate and has a matcher of its own, such as a block
-	// on some addresses, is aimed at particular requests, and so keeps its effect.
-	if !authenticates(here.handler) && (!meetsOdexa || here.hasOwnCondition(&d.sites[i])) {
-		return closed
+	here := &places[i]
+	mount, meetsOdexa := d.siteFor(r, here)
+	if mount == nil {
+		return login
 	}
 	if isOwnRequest(r) {
 		return behind
 	}
-	answer := d.server.mounts[d.sites[i].handler].publish(path, meetsOdexa, closed)
+	answer := mount.publish(path, meetsOdexa, login)
 	for _, guard := range slices.Backward(d.guards) {
-		if isOnRoute(guard) {
+		if guard.isOnRoute(r, here) {
 			answer = around(guard.handler, answer)
 		}
 	}
 	return answer
+}
+
+// siteFor returns the `odexa` handler that a request at a login would meet. If there
+// is none, it returns any that the site has for the request's host, because a site
+// may serve its policy from a `handle` block that has no `odexa`.
+func (d *discoveryRoutes) siteFor(r *http.Request, login *place) (mount *Mount, meets bool) {
+	for _, p := range d.sites {
+		if p.isOnRoute(r, login) {
+			return d.server.mounts[p.handler], true
+		}
+		if mount == nil && p.sharesSite(login) && (p.hosts == nil || caddyhttp.MatchHost(p.hosts).Match(r)) {
+			mount = d.server.mounts[p.handler]
+		}
+	}
+	return mount, false
 }
 
 // publish returns a handler that answers with the policy that an `odexa` handler's
@@ -172,7 +132,7 @@ func (m *Mount) publish(path string, meetsOdexa bool, otherwise caddyhttp.Handle
 			origin, _ = exchange.HostOrigin(r.Host) // No policy has an invalid origin.
 		}
 		upstream := m.server.Loopback()
-		upstream.useHost(r.Host)
+		upstream.host.Store(new(r.Host))
 		var files *policycache.Files
 		if meetsOdexa {
 			files = m.Site.Files

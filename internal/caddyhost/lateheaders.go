@@ -12,11 +12,11 @@ import (
 // wrapLateHeaders wraps each `header` directive that acts on the way back. Caddy
 // runs it after our handlers, so it could make a private response public.
 func (s *Server) wrapLateHeaders() {
-	s.walk(s.Routes, place{}, func(handler caddyhttp.MiddlewareHandler, at place) {
-		h, ok := handler.(*headers.Handler)
+	s.walk(s.Routes, place{}, func(at place) {
+		h, ok := at.handler.(*headers.Handler)
 		if ok && h.Response != nil && (h.Response.Deferred || h.Response.Require != nil) {
-			slot := (&position{handler, at}).middleware()
-			*slot = markAfter(*slot)
+			middleware := at.middleware()
+			*middleware = markAfter(*middleware)
 		}
 	})
 }

@@ -38,12 +38,6 @@ type Loopback struct {
 // Loopback returns a transport that sends requests to the server's own routes.
 func (s *Server) Loopback() *Loopback { return &Loopback{server: s} }
 
-func (l *Loopback) useHost(host string) {
-	if known := l.host.Load(); known == nil || *known != host {
-		l.host.Store(new(host))
-	}
-}
-
 // RoundTrip implements http.RoundTripper. A body that is too large to be a policy
 // is cut one byte past the limit, and left for the caller to refuse.
 func (l *Loopback) RoundTrip(out *http.Request) (*http.Response, error) {

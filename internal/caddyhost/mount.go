@@ -76,7 +76,7 @@ func (m *Mount) enter(r *http.Request) *requestState {
 	}
 	if m.Site != nil && m.Site.Loopback != nil && m.Origin != "" && m.place.hosts != nil {
 		// The routes know this site by a Host that need not be the public origin's.
-		m.Site.Loopback.useHost(r.Host)
+		m.Site.Loopback.host.Store(new(r.Host))
 	}
 	return state
 }

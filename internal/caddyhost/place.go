@@ -4,11 +4,14 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 )
 
-// place is the position of a handler in a server's routes.
+// place is a handler and its position in a server's routes. A handler in a named
+// route has one place for each `invoke` of that route.
 type place struct {
+	handler caddyhttp.MiddlewareHandler
 	// path lists the routes that the handler is inside, outermost first.
 	path []step
 	// hosts lists the hosts of the innermost route that matches on any.
@@ -21,13 +24,6 @@ type place struct {
 	invoked []string
 
 	passed
-}
-
-// position is a handler at one place. A handler in a named route has one position
-// for each `invoke` of that route.
-type position struct {
-	handler caddyhttp.MiddlewareHandler
-	place
 }
 
 // step is one route of a list.
@@ -62,6 +58,16 @@ func (s step) isPreempted(r *http.Request) bool {
 	return false
 }
 
+// name returns the name of the handler's module, such as "reverse_proxy".
+func (p *place) name() string { return caddy.GetModuleName(p.handler) }
+
+// sharesSite reports whether two places are in one site. A site is either one
+// terminal route of the server, or all the routes that are not terminal.
+func (p *place) sharesSite(other *place) bool {
+	a, b := p.path[0].route(), other.path[0].route()
+	return a == b || !a.Terminal && !b.Terminal
+}
+
 // matches reports whether a request matches every route around the place.
 func (p *place) matches(r *http.Request) bool {
 	return !slices.ContainsFunc(p.path, func(s step) bool { return s.misses(r) })
@@ -71,22 +77,15 @@ func (p *place) matches(r *http.Request) bool {
 // gets there. That is not so on a detour, or in a `handle` block.
 func (p *place) isCertain() bool { return !p.detour && !slices.ContainsFunc(p.path, step.isInGroup) }
 
-// pathFrom returns the routes around p that are not also around other.
-func (p *place) pathFrom(other *place) []step {
-	shared := 0
-	for shared < min(len(p.path), len(other.path)) && p.path[shared].route() == other.path[shared].route() {
-		shared++
-	}
-	return p.path[shared:]
-}
-
 // isOnRoute reports whether a request that has reached the place current also goes
 // through p, earlier or later, provided that no handler answers or rewrites it.
 func (p *place) isOnRoute(r *http.Request, current *place) bool {
-	path := p.pathFrom(current)
-	return !p.detour &&
-		!slices.ContainsFunc(path, func(s step) bool { return s.misses(r) }) &&
-		!slices.ContainsFunc(path, func(s step) bool { return s.isPreempted(r) })
+	shared := 0
+	for shared < min(len(p.path), len(current.path)) && p.path[shared].route() == current.path[shared].route() {
+		shared++
+	}
+	isSkipped := func(s step) bool { return s.misses(r) || s.isPreempted(r) }
+	return !p.detour && !slices.ContainsFunc(p.path[shared:], isSkipped)
 }
 
 // firstHost returns the least host name of the outermost route that matches on any.

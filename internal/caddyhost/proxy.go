@@ -27,14 +27,14 @@ type ProxyHost struct {
 	handler caddyhttp.MiddlewareHandler
 	clients caddyhttp.MatcherSets
 	// filters lists the `oar` handlers that follow the proxy in the routes.
-	filters []position
+	filters []place
 }
 
 // HostProxy gives the server over to an `odexa_proxy` handler, which serves the
 // clients that match. Call it from the handler's Provision.
 func (s *Server) HostProxy(handler caddyhttp.MiddlewareHandler, clients caddyhttp.MatcherSets) (*ProxyHost, error) {
 	switch {
-	case !s.surveyed:
+	case !slices.ContainsFunc(s.Routes, isUnprovisioned): // It is in an error route or a named one.
 		return nil, errProxyPlace
 	case s.proxy != nil:
 		return nil, errors.New("odexa_proxy is given twice for one port; give one a `crawler` block for each user")
@@ -43,7 +43,6 @@ func (s *Server) HostProxy(handler caddyhttp.MiddlewareHandler, clients caddyhtt
 	// HTTP/2, a client of an https:// proxy would choose that for its CONNECT.
 	s.Protocols = []string{"h1"}
 	s.ListenProtocols = nil
-	s.schedule(proxySurvey)
 	s.proxy = &ProxyHost{Server: s, handler: handler, clients: clients}
 	return s.proxy, nil
 }
@@ -90,17 +89,13 @@ func (h *ProxyHost) Filter(r *http.Request, fetch outbound.Handler) outbound.Han
 	return fetch
 }
 
-// surveyProxy checks that every request reaches the proxy, and finds its filters.
-func (s *Server) surveyProxy(caddy.Context) error {
-	h := s.proxy
-	if h == nil {
-		return errProxyPlace
-	}
+// survey checks that every request reaches the proxy, and finds its filters.
+func (h *ProxyHost) survey() error {
 	var faults []error
 	found := false
-	h.walk(h.Routes, place{}, func(handler caddyhttp.MiddlewareHandler, at place) {
-		switch name := caddy.GetModuleName(handler); {
-		case handler == h.handler:
+	h.walk(h.Routes, place{}, func(at place) {
+		switch {
+		case at.handler == h.handler:
 			found = true
 			// An earlier site on the port would take the CONNECTs to its own host.
 			earlier := h.Routes[:at.path[0].index]
@@ -108,15 +103,15 @@ func (s *Server) surveyProxy(caddy.Context) error {
 			if slices.ContainsFunc(at.path, step.hasMatchers) || slices.ContainsFunc(earlier, isTerminal) {
 				faults = append(faults, errProxyPlace)
 			}
-		case name == "oar" && found:
-			h.filters = append(h.filters, position{handler, at})
-		case h.mounts[handler] != nil:
+		case at.name() == "oar" && found:
+			h.filters = append(h.filters, at)
+		case h.mounts[at.handler] != nil:
 			faults = append(faults, errors.New("odexa_proxy needs a port of its own, with no `odexa` handler, and any `oar` after it"))
-		case name == "rewrite":
+		case at.name() == "rewrite":
 			faults = append(faults, errors.New("odexa_proxy fetches the URL that the crawler asked for, so its site can have no `rewrite`, `uri` or `method`"))
-		case found && name != "subroute":
+		case found && at.name() != "subroute":
 			faults = append(faults, fmt.Errorf("the %s handler comes after odexa_proxy, which answers every request, so it would never run: "+
-				"block with an `oar` rule, or put the handler ahead of odexa_proxy in a `route` block", name))
+				"block with an `oar` rule, or put the handler ahead of odexa_proxy in a `route` block", at.name()))
 		}
 	})
 	if !found || slices.Contains(faults, errProxyPlace) {

@@ -12,16 +12,7 @@ import (
 	"go.uber.org/zap"
 )
 
-// The surveys of a server's routes.
-var (
-	routeSurvey = survey{"odexa_route_survey", (*Server).surveyRoutes}
-	proxySurvey = survey{"odexa_proxy_survey", (*Server).surveyProxy}
-)
-
-func init() {
-	caddy.RegisterModule(routeSurvey)
-	caddy.RegisterModule(proxySurvey)
-}
+func init() { caddy.RegisterModule(new(survey)) }
 
 // Server is an HTTP server that has at least one of our handlers.
 //
@@ -64,10 +55,13 @@ func (c *Config) Server(ctx caddy.Context) (*Server, error) {
 
 	s.surveyed = slices.ContainsFunc(srv.Routes, isUnprovisioned)
 	if !s.surveyed {
-		s.openDiscovery()
+		s.wrapHandlers()
 		return s, nil
 	}
-	s.schedule(routeSurvey)
+	if srv.NamedRoutes == nil {
+		srv.NamedRoutes = map[string]*caddyhttp.Route{}
+	}
+	srv.NamedRoutes[surveyName] = new(routeOf(surveyName))
 	if s.hasErrorRoutes() {
 		srv.Errors.Routes = slices.Insert(srv.Errors.Routes, 0, routeOf(errorCoverName))
 	}
@@ -95,20 +89,52 @@ func routeOf(handler string) caddyhttp.Route {
 	return caddyhttp.Route{HandlersRaw: []json.RawMessage{[]byte(`{"handler":"` + handler + `"}`)}}
 }
 
-// schedule has a survey run once the server's primary and error routes are provisioned.
-func (s *Server) schedule(v survey) {
-	if s.NamedRoutes == nil {
-		s.NamedRoutes = map[string]*caddyhttp.Route{}
+// wrapHandlers arranges for the logins and the deferred `header` directives to be
+// wrapped just before the server's first request. Caddy gives no earlier sign that all
+// the named routes are provisioned. Call it after the primary routes have been.
+func (s *Server) wrapHandlers() {
+	chain := primaryChain(s.Server)
+	if chain == nil || routeMiddleware(new(caddyhttp.Route)) == nil {
+		s.config.Advisor.Logger.Warn("on this version of Caddy, a login hides /odexa.json, and a deferred `header` can undo the gateway's " +
+			"cache headers. Give basic_auth or forward_auth the matcher `not path /odexa.json /odexa/revisions/*`")
+		return
 	}
-	s.NamedRoutes[v.name] = new(routeOf(v.name))
+	routes := *chain
+	wrap := sync.OnceFunc(func() {
+		s.wrapLogins()
+		s.wrapLateHeaders()
+	})
+	*chain = caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
+		wrap()
+		return routes.ServeHTTP(w, r)
+	})
 }
 
-// surveyRoutes notes where each of our handlers is, and covers the error routes of
-// the subroutes around them. It also audits, so that `caddy validate` reports what
-// would fail the load. The warnings are left to Config.Audit.
-func (s *Server) surveyRoutes(ctx caddy.Context) error {
-	s.walk(s.Routes, place{}, func(handler caddyhttp.MiddlewareHandler, at place) {
-		if m := s.mounts[handler]; m != nil && !slices.Contains(s.placed, m) {
+const surveyName = "odexa_route_survey"
+
+// survey is a handler module that exists only to be provisioned.
+type survey struct{}
+
+// CaddyModule returns the Caddy module information.
+func (*survey) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{ID: "http.handlers." + surveyName, New: func() caddy.Module { return new(survey) }}
+}
+
+// Provision notes where each of our handlers is, and covers the error routes of the
+// subroutes around them. It also audits, so that `caddy validate` reports what would
+// fail the load. The warnings are left to Config.Audit.
+func (*survey) Provision(ctx caddy.Context) error {
+	s, err := knownServer(ctx)
+	if err != nil {
+		return err
+	}
+	if s.proxy != nil {
+		if err := s.proxy.survey(); err != nil {
+			return err
+		}
+	}
+	s.walk(s.Routes, place{}, func(at place) {
+		if m := s.mounts[at.handler]; m != nil && !slices.Contains(s.placed, m) {
 			m.place = at
 			s.placed = append(s.placed, m)
 		}
@@ -116,31 +142,11 @@ func (s *Server) surveyRoutes(ctx caddy.Context) error {
 	if err := s.coverSubrouteErrors(ctx); err != nil {
 		return err
 	}
-	s.openDiscovery()
+	s.wrapHandlers()
 	return s.audit(zap.NewNop())
 }
 
-// survey is a handler module that exists only to be provisioned.
-type survey struct {
-	name string
-	run  func(*Server, caddy.Context) error
-}
-
-// CaddyModule returns the Caddy module information.
-func (v survey) CaddyModule() caddy.ModuleInfo {
-	return caddy.ModuleInfo{ID: caddy.ModuleID("http.handlers." + v.name), New: func() caddy.Module { return new(v) }}
-}
-
-// Provision runs the survey.
-func (v survey) Provision(ctx caddy.Context) error {
-	s, err := knownServer(ctx)
-	if err != nil {
-		return err
-	}
-	return v.run(s, ctx)
-}
-
 // ServeHTTP implements caddyhttp.MiddlewareHandler.
-func (survey) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+func (*survey) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 	return next.ServeHTTP(w, r)
 }

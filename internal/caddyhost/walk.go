@@ -38,11 +38,9 @@ func (p passed) union(other passed) passed {
 	}
 }
 
-type visitor func(handler caddyhttp.MiddlewareHandler, at place)
-
 // walk visits every provisioned handler in routes, in order. It returns what a
 // request may have passed by the time that it leaves them.
-func (s *Server) walk(routes caddyhttp.RouteList, at place, visit visitor) passed {
+func (s *Server) walk(routes caddyhttp.RouteList, at place, visit func(place)) passed {
 	// A request takes only one route of a group, so each starts from the same state.
 	beforeGroup := map[string]passed{}
 	for i, route := range routes {
@@ -58,8 +56,9 @@ func (s *Server) walk(routes caddyhttp.RouteList, at place, visit visitor) passe
 			inner.passed = beforeGroup[route.Group]
 		}
 		for _, handler := range route.Handlers {
-			visit(handler, inner)
-			inner.passed = s.walkHandler(handler, inner, visit)
+			inner.handler = handler
+			visit(inner)
+			inner.passed = s.walkHandler(inner, visit)
 		}
 		if !route.Terminal {
 			at.passed = at.union(inner.passed)
@@ -70,8 +69,8 @@ func (s *Server) walk(routes caddyhttp.RouteList, at place, visit visitor) passe
 
 // walkHandler walks the routes inside a handler, and returns what a request may
 // have passed once it is through that handler.
-func (s *Server) walkHandler(handler caddyhttp.MiddlewareHandler, at place, visit visitor) passed {
-	switch h := handler.(type) {
+func (s *Server) walkHandler(at place, visit func(place)) passed {
+	switch h := at.handler.(type) {
 	case *caddyhttp.Subroute:
 		return s.walkSubroute(h, at, visit)
 	case *caddyhttp.Invoke:
@@ -93,17 +92,17 @@ func (s *Server) walkHandler(handler caddyhttp.MiddlewareHandler, at place, visi
 	case *headers.Handler:
 		at.lateCacheHeaders = at.lateCacheHeaders || setsCacheHeadersLate(h)
 	default:
-		if m := s.mounts[handler]; m != nil && m.Site != nil {
+		if m := s.mounts[h]; m != nil && m.Site != nil {
 			at.site = m
 		}
-		if strings.Contains(caddy.GetModuleName(handler), "cache") {
-			at.cache = caddy.GetModuleID(handler)
+		if strings.Contains(at.name(), "cache") {
+			at.cache = caddy.GetModuleID(h)
 		}
 	}
 	return at.passed
 }
 
-func (s *Server) walkSubroute(h *caddyhttp.Subroute, at place, visit visitor) passed {
+func (s *Server) walkSubroute(h *caddyhttp.Subroute, at place, visit func(place)) passed {
 	if h.Errors == nil {
 		return s.walk(h.Routes, at, visit)
 	}
@@ -115,7 +114,7 @@ func (s *Server) walkSubroute(h *caddyhttp.Subroute, at place, visit visitor) pa
 	return after
 }
 
-func (s *Server) walkDetour(routes caddyhttp.RouteList, at place, visit visitor) {
+func (s *Server) walkDetour(routes caddyhttp.RouteList, at place, visit func(place)) {
 	at.detour = true
 	s.walk(routes, at, visit)
 }

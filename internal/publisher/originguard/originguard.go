@@ -30,13 +30,13 @@ type Guard struct {
 // FailedCheck returns the name of the first check that a request fails, or "" if it
 // passes them all. It removes the secret header from the request.
 func (g *Guard) FailedCheck(r *http.Request) string {
-	hasSecret := g.Secret == nil || g.Secret.Take(r.Header)
+	hasSecret := g.Secret == nil || g.Secret.take(r.Header)
 	switch {
 	case !hasSecret:
 		return "header"
-	case g.Ranges != nil && !PeerIn(r, g.Ranges(r)):
+	case g.Ranges != nil && !peerIn(r, g.Ranges(r)):
 		return "ranges"
-	case g.NeedsCertificate && !HasCertificate(r, g.CertificateNames):
+	case g.NeedsCertificate && !hasCertificate(r, g.CertificateNames):
 		return "client_certificate"
 	}
 	return ""
@@ -78,9 +78,9 @@ func NewSecret(name string, values []string) (*Secret, error) {
 	return s, nil
 }
 
-// Take removes the header from a request, and reports whether it held a secret.
+// take removes the header from a request, and reports whether it held a secret.
 // One matching line is enough, because some CDNs add their line to a client's own.
-func (s *Secret) Take(h http.Header) bool {
+func (s *Secret) take(h http.Header) bool {
 	matches := 0
 	for _, line := range h[s.Name] {
 		given := sha256.Sum256([]byte(line))
@@ -92,10 +92,10 @@ func (s *Secret) Take(h http.Header) bool {
 	return matches == 1
 }
 
-// PeerIn reports whether the other end of a request's connection is in one of
+// peerIn reports whether the other end of a request's connection is in one of
 // the ranges. It reports false for a 0-RTT request, because the address can be
 // forged until the handshake is complete.
-func PeerIn(r *http.Request, ranges []netip.Prefix) bool {
+func peerIn(r *http.Request, ranges []netip.Prefix) bool {
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
 	if err != nil || r.TLS != nil && !r.TLS.HandshakeComplete {
 		return false
@@ -104,9 +104,9 @@ func PeerIn(r *http.Request, ranges []netip.Prefix) bool {
 	return slices.ContainsFunc(ranges, func(p netip.Prefix) bool { return p.Contains(addr) })
 }
 
-// HasCertificate reports whether the peer showed a certificate that the server
+// hasCertificate reports whether the peer showed a certificate that the server
 // verified and, if there are names, that was issued to one of them.
-func HasCertificate(r *http.Request, names []string) bool {
+func hasCertificate(r *http.Request, names []string) bool {
 	if r.TLS == nil || len(r.TLS.VerifiedChains) == 0 {
 		return false
 	}

@@ -13,18 +13,18 @@ func TestPeerIn(t *testing.T) {
 	for peer, want := range map[string]bool{
 		"192.0.2.7:1": true, "[::ffff:192.0.2.7]:1": true, "[2001:db8::1%eth0]:1": true, "192.0.3.7:1": false, "[2001:db9::1]:1": false, "@": false, "": false,
 	} {
-		if PeerIn(&http.Request{RemoteAddr: peer}, ranges) != want {
+		if peerIn(&http.Request{RemoteAddr: peer}, ranges) != want {
 			t.Errorf("%q: want %t", peer, want)
 		}
 	}
-	if PeerIn(&http.Request{RemoteAddr: "192.0.2.7:1", TLS: new(tls.ConnectionState)}, ranges) {
+	if peerIn(&http.Request{RemoteAddr: "192.0.2.7:1", TLS: new(tls.ConnectionState)}, ranges) {
 		t.Error("an address was believed before the handshake was complete")
 	}
 }
 
 func TestAnUnverifiedCertificateDoesNotCount(t *testing.T) {
 	shown := &tls.ConnectionState{PeerCertificates: []*x509.Certificate{{DNSNames: []string{"cdn.example"}}}}
-	if HasCertificate(&http.Request{TLS: shown}, []string{"cdn.example"}) || HasCertificate(new(http.Request), nil) {
+	if hasCertificate(&http.Request{TLS: shown}, []string{"cdn.example"}) || hasCertificate(new(http.Request), nil) {
 		t.Error("it counted")
 	}
 }

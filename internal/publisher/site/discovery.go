@@ -20,29 +20,24 @@ func PolicyPath(method, target string) (string, bool) {
 }
 
 // FindPolicy returns the policy that an origin has at a path from PolicyPath, or nil.
-// It looks in files, or if that is nil, asks the site through upstream. Whatever else
-// the site answers with is never returned, so the result is safe to show to anyone.
+// It looks in files, or if that is nil, asks the site through upstream. The site is
+// asked only for the current policy, so that a client cannot choose the URL. Whatever
+// else it answers with is never returned, so the result is safe to show to anyone.
 func FindPolicy(ctx context.Context, files *policycache.Files, upstream http.RoundTripper, origin, path string) *odexa.Policy {
 	var policy *odexa.Policy
 	var err error
 	switch {
-	case files == nil:
+	case files != nil && path == odexa.PolicyPath:
+		policy, err = files.Policy(ctx, origin)
+	case files != nil:
+		policy, err = files.Revision(ctx, origin, path)
+	case path == odexa.PolicyPath:
 		// The answer is not cached, because the client may itself keep it for the
 		// 300 seconds that the core allows.
-		remote := policycache.Remote{
-			Cache:     policycache.New(policycache.Options{}),
-			Transport: upstream,
-			URL:       origin + path,
-			UserAgent: netguard.UserAgent,
-		}
+		remote := policycache.Remote{Cache: policycache.New(policycache.Options{}), Transport: upstream, UserAgent: netguard.UserAgent}
 		policy, err = remote.Policy(ctx, origin)
-	case path == odexa.PolicyPath:
-		policy, err = files.Policy(ctx, origin)
-	default:
-		policy, err = files.Revision(ctx, origin, path)
 	}
-	// A catch-all route can answer any revision's URL with the current policy.
-	if err != nil || path != odexa.PolicyPath && path != revision.Path(policy) {
+	if err != nil {
 		return nil
 	}
 	return policy
