@@ -67,6 +67,16 @@ func TestOARFindsANumberBesideADoubleByteCharacter(t *testing.T) {
 	}
 }
 
+func TestOARLimitsFindingsByTheSizeOfTheBody(t *testing.T) {
+	c := inspecting(t, "", "oar {\nrules builtin:pii\n}", echoBody).Client(testkit.HTTP1)
+	// At 10 bytes each, 200,000 findings are 100,000 and one in every 20 bytes.
+	const line, most = "a@acme.io\n", 200_000
+	wantBody(t, "at the limit", echoed(c, "Googlebot", "text/plain", strings.Repeat(line, most)), 200, strings.Repeat(redacted+"\n", most))
+	if got := echoed(c, "Googlebot", "text/plain", strings.Repeat(line, most+1)); got.Status != 502 {
+		t.Errorf("past the limit: status %d", got.Status)
+	}
+}
+
 func TestOARRedactsALabelledColumnInAnyTable(t *testing.T) {
 	c := inspecting(t, "", "oar {\nrules builtin:secrets\n}", echoBody).Client(testkit.HTTP1)
 	const password = "sunshine42"

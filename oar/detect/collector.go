@@ -2,15 +2,16 @@ package detect
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
 	"slices"
 )
 
-// MaxSpans is the most spans that one detector may report for one Content.
+// MaxSpans is the most spans that one detector may report for one Content. The
+// gateway accepts fewer for a small body.
 const MaxSpans = 1_000_000
 
 // ErrTooManySpans is the error of a detector that found more than MaxSpans spans.
-var ErrTooManySpans = fmt.Errorf("the content has more than %d findings", MaxSpans)
+var ErrTooManySpans = errors.New("the content has too many findings")
 
 // Collector gathers spans in any order and turns them into Findings. The zero
 // value is an empty collector.

@@ -110,8 +110,8 @@ func (d *document) detect(ctx context.Context, by *detector) (findings, error) {
 	if err != nil {
 		return findings{}, &detectorError{by.name, err}
 	}
-	if len(found.Spans) > detect.MaxSpans {
-		return findings{}, detect.ErrTooManySpans
+	if most := view.MaxFindings(len(d.Data)); len(found.Spans) > most {
+		return findings{}, fmt.Errorf("%w: %d, where %d bytes may have %d", detect.ErrTooManySpans, len(found.Spans), len(d.Data), most)
 	}
 	counts := map[string]int{}
 	for _, span := range found.Spans {

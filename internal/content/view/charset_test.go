@@ -104,7 +104,8 @@ func TestTextWithoutAUsableLabel(t *testing.T) {
 		padding + "café \xff":                  "café \xff",
 		"<meta charset=uft-8>" + padding + "é": "é",
 		"<meta charset=utf-16>é":               "é",
-		"<meta charset=koi8-r>\xd1":            "я",
+		"<meta charset=koi8-r>\xd1" + padding + encode(media.UTF16LE, "Camera"): "я",
+		"<meta charset=koi8-r>\xd1": "я",
 	} {
 		for _, label := range []string{"", "uft-8"} {
 			v := mustView(t, media.Type{Format: media.HTML, Charset: label}, body)
@@ -148,6 +149,7 @@ func FuzzCharset(f *testing.F) {
 	labels := []string{"latin1", "shift_jis", "euc-jp", "iso-2022-jp", "gb18030", "big5", "euc-kr", "utf-16le", "utf-16be"}
 	for i := range labels {
 		f.Add("\xa4\xa2 @ \x1b$BF|\x1b(B@\x00\x00@", uint8(i))
+		f.Add("some text @ and w\x00i\x00d\x00e\x00@\x00t\x00e\x00x\x00t\x00", uint8(i))
 	}
 	f.Fuzz(func(t *testing.T, body string, label uint8) {
 		typ := media.Type{Format: media.Plain, Charset: labels[int(label)%len(labels)]}

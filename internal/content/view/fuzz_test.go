@@ -274,7 +274,7 @@ func edit(t *testing.T, f media.Format, doc string, choose func(*View) []Edit) (
 	} else if err != nil {
 		t.Fatalf("%q: %v", doc, err)
 	}
-	return string(patch.Append(nil, v.decoded.Body)), true
+	return string(patch.Append(nil, body)), true
 }
 
 // checkAnyInput holds for every sequence of bytes.
@@ -325,11 +325,11 @@ func checkBothRunsAgree(t *testing.T, v *View) {
 		placed += len(c.Text)
 		// A byte that was not escaped must be the same in the source.
 		if source := v.document.Source[c.Start:c.End]; len(source) == 1 && source[0] != '+' && string(source) != c.Text {
-			t.Fatalf("%q: %q was traced to %q at %d", v.decoded.Body, c.Text, source, c.Start)
+			t.Fatalf("%q: %q was traced to %q at %d", v.document.Source, c.Text, source, c.Start)
 		}
 	}
 	if placed != len(edits) {
-		t.Fatalf("%q: %d of %d bytes were traced", v.decoded.Body, placed, len(edits))
+		t.Fatalf("%q: %d of %d bytes were traced", v.document.Source, placed, len(edits))
 	}
 }
 

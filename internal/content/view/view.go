@@ -21,6 +21,17 @@ import (
 // the text three times as long, and it must fit the 32-bit offsets of a span.
 const MaxBody = 512 << 20
 
+// Each finding takes about 100 bytes on its way to a patch. A body may have
+// freeFindings, and one more in every bytesPerFinding bytes, which the multiple of its
+// size that it is charged to the memory budget covers.
+const (
+	freeFindings    = 100_000
+	bytesPerFinding = 20
+)
+
+// MaxFindings returns the most findings that one detector may report in a body of the given size.
+func MaxFindings(size int) int { return min(freeFindings+size/bytesPerFinding, detect.MaxSpans) }
+
 type (
 	// Edit replaces a range of the text.
 	Edit = formats.Edit

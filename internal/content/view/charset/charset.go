@@ -27,48 +27,41 @@ type Decoded struct {
 	// UTF8 is the body without its byte order mark. It shares the body's memory
 	// unless it had to be converted.
 	UTF8 []byte
-
 	// Doubtful is set if the body is not in a form of Unicode, so that nothing in its
 	// bytes confirms the charset in which it was read.
 	Doubtful bool
 
+	// unpadded is what was decoded in place of Body, if that mixes charsets.
+	unpadded []byte
 	// bomLen is the length of the body's byte order mark.
 	bomLen int
 	// readAs is what the body was converted from, and writeAs is what replacements
 	// are written in. Each is nil for UTF-8.
 	readAs, writeAs encoding.Encoding
-	// unpadded is set if UTF8 is the body without the zeros that isPadding reports.
-	unpadded bool
 }
 
 // Decode reads any body as text. It ignores a label that browsers do not know, and
 // one that the bytes contradict, since that could hide the body's ASCII.
 func Decode(t media.Type, body []byte) Decoded {
-	labelled := lookUp(t.Charset)
-	wide := wideEncoding(body, labelled)
+	wide := wideEncoding(body, lookUp(t.Charset))
 	switch {
 	case hasWideASCII(body, wide):
-		return unpad(body)
+		d := decodeNarrow(t, unpad(body))
+		d.unpadded = d.Body
+		d.Body = body
+		return d
 	case wide != nil:
 		return convertWide(body, wide)
-	case bytes.HasPrefix(body, utf8BOM):
-		return Decoded{Body: body, UTF8: body[len(utf8BOM):], bomLen: len(utf8BOM), Doubtful: !utf8.Valid(body)}
-	case t.Format == media.EventStream: // which is always UTF-8
-		return Decoded{Body: body, UTF8: body, Doubtful: !utf8.Valid(body)}
 	}
-	enc := labelled
-	if enc == nil || isUTF16(enc) {
-		enc = lookUp(declaredLabel(t.Format, body))
-	}
-	if enc == unicode.UTF8 || isUTF16(enc) {
-		enc = nil
-	}
-	return decodeNarrow(body, enc)
+	return decodeNarrow(t, body)
 }
 
-// decodeNarrow reads a body that is not in UTF-16 or UTF-32. The encoding is the one
-// that its label names, or nil for UTF-8.
-func decodeNarrow(body []byte, enc encoding.Encoding) Decoded {
+// decodeNarrow reads a body that is not in UTF-16 or UTF-32.
+func decodeNarrow(t media.Type, body []byte) Decoded {
+	if text, hasBOM := bytes.CutPrefix(body, utf8BOM); hasBOM || t.Format == media.EventStream {
+		return Decoded{Body: body, UTF8: text, bomLen: len(body) - len(text), Doubtful: !utf8.Valid(text)}
+	}
+	enc := legacyEncoding(t, body)
 	// ISO-2022-JP has only ASCII bytes, so it also passes for any other charset.
 	if bytes.Contains(body, []byte(shiftToKanji)) {
 		d := convert(body, japanese.ISO2022JP)
@@ -92,6 +85,19 @@ func decodeNarrow(body []byte, enc encoding.Encoding) Decoded {
 	}
 	d.Doubtful = true
 	return d
+}
+
+// legacyEncoding returns the charset that the header or the document names. It
+// returns nil if neither names one, or if that is a form of Unicode.
+func legacyEncoding(t media.Type, body []byte) encoding.Encoding {
+	enc := lookUp(t.Charset)
+	if enc == nil || isUTF16(enc) {
+		enc = lookUp(declaredLabel(t.Format, body))
+	}
+	if enc == unicode.UTF8 || isUTF16(enc) {
+		return nil
+	}
+	return enc
 }
 
 // likelyValid is how many valid characters a body must have for each invalid one,

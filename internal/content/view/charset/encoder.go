@@ -26,11 +26,17 @@ type Encoder struct {
 	textOffset, bodyOffset int
 	// shift is the sequence of ISO-2022-JP that is in force at bodyOffset.
 	shift string
+	// padder is nil unless the body mixes charsets.
+	padder *padder
 }
 
 // NewEncoder returns an encoder for one list of changes.
 func (d Decoded) NewEncoder() *Encoder {
 	e := &Encoder{source: d, bodyOffset: d.bomLen, shift: shiftToASCII}
+	if d.unpadded != nil {
+		e.source.Body = d.unpadded
+		e.padder = &padder{body: d.Body}
+	}
 	if d.writeAs != nil {
 		e.encoder = d.writeAs.NewEncoder()
 	}
@@ -53,9 +59,6 @@ func (e *Encoder) CanWrite(r rune) bool {
 // Encode converts the replacement of UTF8[start:end] with text. It must be given
 // the changes in order. A character that the charset lacks becomes "?".
 func (e *Encoder) Encode(start, end int, text string) (bodyStart, bodyEnd int, encoded string) {
-	if e.source.unpadded {
-		return e.encodePadded(start, end, text)
-	}
 	encoded = e.encodeText(text)
 	bodyStart = e.seek(start)
 	if e.shift != shiftToASCII {
@@ -65,30 +68,10 @@ func (e *Encoder) Encode(start, end int, text string) (bodyStart, bodyEnd int, e
 	if e.shift != shiftToASCII {
 		encoded += e.shift
 	}
+	if e.padder != nil {
+		return e.padder.pad(bodyStart, bodyEnd, encoded)
+	}
 	return bodyStart, bodyEnd, encoded
-}
-
-// encodePadded is Encode for a body that unpad has read. The replacement gets the same
-// zeros between its bytes as the text that it replaces.
-func (e *Encoder) encodePadded(start, end int, text string) (bodyStart, bodyEnd int, encoded string) {
-	body := e.source.Body
-	for e.bodyOffset < len(body) && (e.textOffset < start || isPadding(body, e.bodyOffset)) {
-		e.stepPadded()
-	}
-	bodyStart = e.bodyOffset
-	for e.textOffset < end {
-		e.stepPadded()
-	}
-	afterFirst := body[min(bodyStart+1, e.bodyOffset):e.bodyOffset]
-	zeros := min(len(afterFirst)-len(bytes.TrimLeft(afterFirst, "\x00")), len("\x00\x00\x00"))
-	return bodyStart, e.bodyOffset, strings.Join(strings.Split(text, ""), strings.Repeat("\x00", zeros))
-}
-
-func (e *Encoder) stepPadded() {
-	if !isPadding(e.source.Body, e.bodyOffset) {
-		e.textOffset++
-	}
-	e.bodyOffset++
 }
 
 func (e *Encoder) encodeText(text string) string {

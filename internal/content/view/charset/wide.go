@@ -2,7 +2,7 @@ package charset
 
 import (
 	"bytes"
-	"unicode/utf8"
+	"strings"
 
 	"golang.org/x/text/encoding"
 
@@ -86,22 +86,53 @@ func hasWideASCII(body []byte, except encoding.Encoding) bool {
 	return false
 }
 
-// unpad reads a body that mixes wide text with other text, as a log does to which two
-// programs have written. Leaving out the zeros of the wide parts shows all its ASCII.
-func unpad(body []byte) Decoded {
+// unpad returns a body without the zeros of its wide parts. That shows all the ASCII
+// of one that mixes charsets, as a log does to which two programs have written.
+func unpad(body []byte) []byte {
 	text := make([]byte, 0, len(body))
 	for i, c := range body {
 		if !isPadding(body, i) {
 			text = append(text, c)
 		}
 	}
-	return Decoded{Body: body, UTF8: text, unpadded: true, Doubtful: !utf8.Valid(text)}
+	return text
 }
 
 // isPadding reports whether body[i] is a zero of wide text. A lone zero is a separator.
 func isPadding(body []byte, i int) bool {
 	isZero := func(i int) bool { return 0 <= i && i < len(body) && body[i] == 0 }
 	return isZero(i) && (isZero(i-2) || isZero(i+2) || isZero(i-1) && isZero(i+1))
+}
+
+// A padder converts changes to what unpad returned into changes to the original body.
+type padder struct {
+	body []byte
+	// offset and unpaddedOffset are the same place in the two.
+	offset, unpaddedOffset int
+}
+
+// pad converts one change, and must be given them in order. The replacement gets the
+// same zeros between its bytes as the text that it replaces.
+func (p *padder) pad(start, end int, text string) (bodyStart, bodyEnd int, padded string) {
+	for p.unpaddedOffset < start || isPadding(p.body, p.offset) {
+		p.step()
+	}
+	bodyStart = p.offset
+	for p.unpaddedOffset < end {
+		p.step()
+	}
+	zeros := ""
+	for i := bodyStart + 1; i < min(p.offset, bodyStart+4) && isPadding(p.body, i); i++ {
+		zeros += "\x00"
+	}
+	return bodyStart, p.offset, strings.Join(strings.Split(text, ""), zeros)
+}
+
+func (p *padder) step() {
+	if !isPadding(p.body, p.offset) {
+		p.unpaddedOffset++
+	}
+	p.offset++
 }
 
 // maxASCIIPairs is more ideographs in a row, each made of two printable ASCII

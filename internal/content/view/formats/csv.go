@@ -70,10 +70,12 @@ func (s *scanner) csvCell(i int, cellEnds *ascii.Set) int {
 		context = StrayCell
 	}
 	end := cellEnds.Find(b, i)
-	if hasSpecial(b[i:end]) || !s.tryLiteral(&s.main, i, end) {
-		if bytes.IndexByte(b[i:end], '"') >= 0 {
-			context = StrayCell
-		}
+	switch cell := b[i:end]; {
+	case !hasSpecial(cell) && s.main.fits(len(cell)):
+		s.put(&s.main, i, end)
+	case bytes.IndexByte(cell, '"') >= 0:
+		s.within(StrayCell, i, end, (*scanner).prose)
+	default:
 		s.within(context, i, end, (*scanner).prose)
 	}
 	s.endLine(&s.main)

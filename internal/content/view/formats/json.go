@@ -49,12 +49,12 @@ func (s *scanner) jsonTokens(i, end int) {
 // jsonString reads the string whose inside begins at i. It returns the offset after
 // the closing quote, which is past len(b) if there is none.
 func (s *scanner) jsonString(b []byte, i int) int {
-	end := findSpecial(b, i, '"')
-	isPlain := end < len(b) && b[end] == '"' && !mayBeginJSON(b[i])
-	if isPlain && s.tryLiteral(s.out, i, end) {
+	end := stringEnd(b, i)
+	isPlain := end < len(b) && !mayBeginJSON(b[i]) && !hasSpecial(b[i:end])
+	if isPlain && s.out.fits(end-i) {
+		s.put(s.out, i, end)
 		return end + 1
 	}
-	end = stringEnd(b, end)
 	context := JSONString
 	if isKey(b, end) {
 		context = JSONKey

@@ -76,7 +76,7 @@ func (s *scanner) plainAttributes(b []byte, i int) int {
 		quote, to, found := value, n, uint64(0)
 		for ; found == 0 && quote < end && to < limit; quote, to = quote+8, to+8 {
 			word := copyWord(buf, to, b, quote)
-			found = matches(word, '"') | matchesSpecial(word)
+			found = matches(word, '"') | matches(word, '<') | matches(word, '&') | matches(word, '%') | matches(word, '\\')
 		}
 		quote += firstMatch(found) - 8
 		if found == 0 || to >= limit || b[quote] != '"' {
@@ -121,27 +121,3 @@ func matches(word uint64, c byte) uint64 {
 
 // firstMatch returns the index of the byte in which a mask's lowest bit lies.
 func firstMatch(mask uint64) int { return bits.TrailingZeros64(mask) / 8 }
-
-func matchesSpecial(word uint64) uint64 {
-	return matches(word, '&') | matches(word, '%') | matches(word, '\\') | matches(word, '<')
-}
-
-// specials holds the bytes that may begin an escape or a tag.
-var specials = ascii.NewSet(`&%\<`)
-
-// findSpecial returns the offset of the first byte in b[i:] that is a special or
-// equals stop, or len(b).
-func findSpecial(b []byte, i int, stop byte) int {
-	for ; i+8 <= len(b); i += 8 {
-		word := binary.LittleEndian.Uint64(b[i:])
-		if found := matches(word, stop) | matchesSpecial(word); found != 0 {
-			return i + firstMatch(found)
-		}
-	}
-	for i < len(b) && b[i] != stop && !specials[b[i]] {
-		i++
-	}
-	return i
-}
-
-func hasSpecial(b []byte) bool { return findSpecial(b, 0, '<') < len(b) }

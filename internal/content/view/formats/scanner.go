@@ -100,32 +100,28 @@ func (s *scanner) scan() {
 	s.endLine(&s.side)
 }
 
-// tryLiteral is the short way to report src[i:j], which must hold no escape. If it
-// returns false, it has reported nothing, and the caller must take the long way.
-func (s *scanner) tryLiteral(w *stream, i, j int) bool {
-	end := w.n + j - i
-	if end >= w.limit {
-		return false
-	}
+// fits reports whether a piece of the given size ends before the stream's limit. If it
+// also holds no escape, the caller can pass it straight to put.
+func (w *stream) fits(size int) bool { return w.n+size < w.limit }
+
+// put adds src[i:j] to a stream.
+func (s *scanner) put(w *stream, i, j int) {
 	if s.collecting {
-		copy(w.buf[w.n:end], s.src[i:j])
+		copy(w.buf[w.n:], s.src[i:j])
 	}
-	w.n = end
-	return true
+	w.n += j - i
 }
 
 // literal reports src[i:j] as text.
 func (s *scanner) literal(i, j int) {
-	w := s.out
 	switch {
-	case i == j || s.tryLiteral(w, i, j):
+	case i == j || s.out.fits(j-i):
 	case s.collecting:
-		w.reserve(j - i)
-		s.tryLiteral(w, i, j)
+		s.out.reserve(j - i)
 	default:
 		s.matchEdits(i, j)
-		w.n += j - i
 	}
+	s.put(s.out, i, j)
 }
 
 // endLine ends a piece of text that cannot run on into the next.

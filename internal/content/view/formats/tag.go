@@ -126,7 +126,8 @@ func (s *scanner) noteAttribute(t *tag, name, value []byte) {
 func (s *scanner) attributeValue(b []byte, a attribute, context Context, references *escape.Codec) {
 	value := b[a.value:a.valueEnd]
 	isPlain := len(value) == 0 || !mayBeginJSON(value[0]) && !hasSpecial(value)
-	if isPlain && s.tryLiteral(&s.side, a.value, a.valueEnd) {
+	if isPlain && s.side.fits(len(value)) {
+		s.put(&s.side, a.value, a.valueEnd)
 		s.endLine(&s.side)
 		return
 	}

@@ -13,6 +13,12 @@ import (
 // in an attribute. A deeper one is read as text.
 const MaxNesting = 4
 
+// specials holds the bytes that may begin an escape or a tag. Every reader reports
+// text that has none of them as it is, unless that text is JSON.
+var specials = ascii.NewSet(`&%\<`)
+
+func hasSpecial(b []byte) bool { return specials.Find(b, 0) < len(b) }
+
 // The text of a script or a style sheet is its source with the escapes undone.
 func (s *scanner) script(i, j int) { s.withinEscaped(Script, escape.Script, i, j, (*scanner).loose) }
 func (s *scanner) css(i, j int)    { s.withinEscaped(CSS, escape.CSS, i, j, (*scanner).loose) }

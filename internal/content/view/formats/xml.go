@@ -80,9 +80,10 @@ func xmlTextReader(t *tag) reader {
 
 // xmlText reads the text that begins at i, and returns its end.
 func (s *scanner) xmlText(b []byte, i int, read reader) int {
-	end := findSpecial(b, i, '<')
+	end := specials.Find(b, i)
 	isPlain := end < len(b) && beginsXMLMarkup(b, end) && !mayBeginJSON(b[i])
-	if isPlain && s.tryLiteral(&s.main, i, end) {
+	if isPlain && s.main.fits(end-i) {
+		s.put(&s.main, i, end)
 		return end
 	}
 	end = ascii.FindByte(b, end, '<')
