@@ -1,6 +1,7 @@
 package author
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,19 +25,49 @@ type area struct {
 	closed []closure
 }
 
-// closure is a selector that a line of robots.txt closes.
-type closure struct {
+// closureKind says how a policy closes some URLs.
+type closureKind uint8
+
+const (
+	// prohibited is for URLs that a rule prohibits.
+	prohibited closureKind = iota
+	// ungranted is for URLs that are closed unless one of the open selectors matches them.
+	ungranted
+	// queriesUngranted is like ungranted, for only those of the URLs that have a query.
+	queriesUngranted
+)
+
+// region is a set of URLs that a policy closes.
+type region struct {
 	odexa.Selector
+	kind closureKind
+}
+
+// closure is a region that a line of robots.txt closes.
+type closure struct {
+	region
 	line robots.Line
-	// spared holds twins of the selector's URLs that the file allows. The policy
+	// widened says why the region holds more than the line matches, if it does.
+	widened string
+	// spared holds twins of the region's URLs that the file allows. The policy
 	// names them, so that the gateway does not refuse them.
-	spared []odexa.Selector
+	spared []string
+}
+
+// loses reports whether a URL that a region's selector matches is closed by that region.
+func (a *area) loses(r region, p probe) bool {
+	path, _, hasQuery := strings.Cut(p.target, "?")
+	return r.kind == prohibited || (hasQuery || r.kind == ungranted) && !anyCovers(a.open, odexa.Selector{Path: path, AnyQuery: hasQuery})
 }
 
 // strictArea returns an area that every one of the sources allows. It tries to
 // open the whole site, and then each Allow path that is not open yet.
-func (im *importer) strictArea(sources []source) (a area) {
-	sets := slices.Concat(sources...)
+func (im *importer) strictArea(sources []source) *area {
+	a := new(area)
+	var sets []*ruleSet
+	for _, s := range sources {
+		sets = append(sets, s.sets...)
+	}
 	for _, candidate := range candidates(sets) {
 		if len(a.open) == maxAllowed {
 			break
@@ -48,9 +79,15 @@ func (im *importer) strictArea(sources []source) (a area) {
 		for _, set := range sets {
 			attempt.limit(set)
 		}
-		if !attempt.failed && !anyCovers(a.open, attempt.selector) {
+		opens := !attempt.failed && !anyCovers(a.open, attempt.selector)
+		if opens {
 			a.open = append(a.open, attempt.selector)
-			a.closed = append(a.closed, attempt.closed...)
+		}
+		for _, c := range attempt.closed {
+			if !opens && c.kind == prohibited {
+				c.kind = ungranted
+			}
+			a.closed = append(a.closed, c)
 		}
 	}
 	return a
@@ -81,15 +118,10 @@ type opening struct {
 	*importer
 	// selector loses AnyQuery if its URLs with a query are disallowed.
 	selector odexa.Selector
-	// closed is what must be prohibited within the selector.
+	// closed is what the lines close within the selector.
 	closed []closure
 	// failed is set if that is all of it.
 	failed bool
-
-	// set is the rule set that is being applied. A Disallow in it that ranks below
-	// floor is overridden throughout the selector.
-	set   *ruleSet
-	floor int
 }
 
 // settled reports whether no further line can change the attempt.
@@ -102,18 +134,15 @@ func (o *opening) limit(set *ruleSet) {
 		o.failed = o.failed || !set.allowsURL(o.selector.Path)
 		prefix = robots.Literal(o.selector.Path + "?") // only the queries are left to decide
 	}
-	o.set = set
-	o.floor = 0
-	if allow := set.highest(prefix, func(r *rule) bool { return r.allow && r.pattern.Covers(prefix) }); allow != nil {
-		o.floor = allow.rank
-	}
+	floor := set.coveringRank(prefix)
+	o.budget.spend(len(set.rules))
 	// The attempt on the whole site goes through every line, so that each gets its note.
 	isWholeSite := o.selector.Prefix && o.selector.Path == "/"
 	for _, r := range set.rules {
-		if o.settled() && !isWholeSite {
+		if o.settled() && !isWholeSite || o.budget.exhausted() {
 			return
 		}
-		if r.allow || r.rank < o.floor {
+		if r.allow || r.rank < floor {
 			continue
 		}
 		for _, pattern := range r.pattern.Within(prefix) {
@@ -126,6 +155,7 @@ var escapedNonASCII = regexp.MustCompile(`%[89A-F].`)
 
 // exclude closes the URLs of the selector that match p, which is all or part of a Disallow.
 func (o *opening) exclude(r *rule, p robots.Pattern) {
+	o.budget.spend(stepsToStore)
 	head, wild := p.Head()
 	path, _, hasQuery := strings.Cut(spell(head), "?")
 	switch {
@@ -141,20 +171,17 @@ func (o *opening) exclude(r *rule, p robots.Pattern) {
 		o.widen(r, "a wildcard", directoryOf(path))
 	case p.Anchored:
 		// The line does not match the path with a query.
-		o.close(r, odexa.Selector{Path: path, AnyQuery: o.Mode == Narrow})
+		o.close(r, odexa.Selector{Path: path}, "")
 	case strings.HasSuffix(path, "/"):
-		o.close(r, directoryOf(path))
+		o.close(r, directoryOf(path), "")
 	case o.Mode == Approximate:
 		o.note(r.line, "Closed as /name and /name/. Longer names, such as /name-x, are left to robots.txt.")
-		o.close(r, odexa.Selector{Path: path, AnyQuery: true})
-		o.close(r, directoryOf(path+"/"))
+		o.close(r, odexa.Selector{Path: path, AnyQuery: true}, "")
+		o.close(r, directoryOf(path+"/"), "")
 	default:
 		o.widen(r, "a prefix that is not a directory (/name also matches /name-x)", directoryOf(path))
 	}
 }
-
-// inEffect reports whether there is a Disallow, and the selector's own Allow does not override it.
-func (o *opening) inEffect(disallow *rule) bool { return disallow != nil && disallow.rank > o.floor }
 
 // widen closes a selector that holds all that a line matches, and more.
 func (o *opening) widen(r *rule, inexpressible string, wider odexa.Selector) {
@@ -162,35 +189,35 @@ func (o *opening) widen(r *rule, inexpressible string, wider odexa.Selector) {
 		o.note(r.line, "Left to robots.txt: Odexa cannot express %s.", inexpressible)
 		return
 	}
-	if !o.inEffect(o.set.covering(robots.Literal(wider.Path))) {
-		o.noteOverclosed(r.line, "Odexa cannot express %s, so this closes all of %s.", inexpressible, wider.Path)
-	}
-	o.close(r, wider)
+	o.close(r, wider, fmt.Sprintf("Odexa cannot express %s, so this closes all of %s.", inexpressible, wider.Path))
 }
 
 // closeQueries closes all of the selector's URLs that have a query. That is exact
 // only for /*?, since a selector cannot look into a query.
 func (o *opening) closeQueries(r *rule, p robots.Pattern) {
-	directory := robots.Literal(o.selector.Path)
-	switch {
-	case p == robots.Pattern{Path: directory.Path + "*?"}:
-	case o.Mode == Approximate:
-		o.note(r.line, "Left to robots.txt: Odexa cannot express a query.")
-		return
-	case !o.inEffect(o.set.coveringQueries(directory)):
-		o.noteOverclosed(r.line, "Odexa cannot express a query, so this closes every URL with one under %s.", o.selector.Path)
+	c := closure{region: region{directoryOf(o.selector.Path), queriesUngranted}, line: r.line}
+	if p != (robots.Pattern{Path: robots.Literal(c.Path).Path + "*?"}) {
+		if o.Mode == Approximate {
+			o.note(r.line, "Left to robots.txt: Odexa cannot express a query.")
+			return
+		}
+		c.widened = fmt.Sprintf("Odexa cannot express a query, so this closes every URL with one under %s.", c.Path)
 	}
+	o.closed = append(o.closed, c)
 	o.selector.AnyQuery = false
 }
 
-func (o *opening) close(r *rule, s odexa.Selector) {
-	switch {
-	case covers(s, o.selector):
-		o.failed = true
-	case isCanonical(s.Path):
-		o.closed = append(o.closed, closure{Selector: s, line: r.line})
-		if o.Mode != Approximate && s.Prefix && o.set.exceptions(r, robots.Literal(s.Path)) != nil {
-			o.noteOverclosed(r.line, "An Allow line opens part of this directory, and in Odexa no permit overrides a prohibition.")
-		}
+func (o *opening) close(r *rule, s odexa.Selector, widened string) {
+	o.failed = o.failed || covers(s, o.selector)
+	if isCanonical(s.Path) {
+		o.closed = append(o.closed, closure{region: region{s, prohibited}, line: r.line, widened: widened})
 	}
+}
+
+// trimWildcards removes the wildcards at a pattern's end, which change only its rank.
+func trimWildcards(p robots.Pattern) robots.Pattern {
+	if trimmed := strings.TrimRight(p.Path, "*"); trimmed != p.Path {
+		return robots.Pattern{Path: trimmed}
+	}
+	return p
 }

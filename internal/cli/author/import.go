@@ -3,9 +3,9 @@ package author
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
@@ -33,8 +33,20 @@ var ErrInexact = errors.New("a policy would close more than the file does")
 
 var errTooManyPaths = errors.New("the file has more paths than a policy can hold, even by top-level directory: import a copy with fewer")
 
-// maxWildcardLines bounds the lines that must each be compared with all the others.
-const maxWildcardLines = 4000
+var errTooComplex = errors.New("the file has too many lines to compare with each other: import a copy with fewer, above all fewer with wildcards")
+
+const (
+	// maxSteps bounds an import to under a minute. A step is one comparison of a line with a URL.
+	maxSteps = 200_000_000
+	// stepsToStore is charged for each rule or closure that is kept, which bounds the memory too.
+	stepsToStore = 100
+)
+
+// budget counts the steps of an import. Once it is exhausted, the loops end early and the import fails.
+type budget struct{ steps int }
+
+func (b *budget) spend(steps int) { b.steps += steps }
+func (b *budget) exhausted() bool { return b.steps > maxSteps }
 
 // Import narrows a preset to what a robots.txt allows.
 type Import struct {
@@ -51,10 +63,12 @@ type importer struct {
 	file *robots.File
 	// legacy is the file as older parsers read it.
 	legacy *robots.File
-	known  []knownURL
-	origin string
-	now    time.Time
-	notes  map[robots.Line]Note
+	// spellings is the result of spellingsIn.
+	spellings map[string][]string
+	budget    budget
+	origin    string
+	now       time.Time
+	notes     map[robots.Line]Note
 }
 
 // Policy writes the policy for a canonical origin. It returns notes with ErrInexact too.
@@ -63,21 +77,19 @@ func (in *Import) Policy(origin string, now time.Time) (*odexa.Policy, []Note, e
 		Import: in, file: robots.Parse(in.Text), legacy: robots.ParseLegacy(in.Text),
 		origin: origin, now: now, notes: map[robots.Line]Note{},
 	}
-	wildcardLines := 0
-	for r := range im.file.Rules() {
-		if _, wild := trimWildcards(r.Pattern).Head(); wild {
-			wildcardLines++
-		}
-	}
-	if wildcardLines > maxWildcardLines {
-		return nil, nil, fmt.Errorf("%d lines have a wildcard, and an import reads at most %d: import a copy with fewer", wildcardLines, maxWildcardLines)
-	}
-	im.known = knownURLs(im.file)
-	areas := map[odexa.Purposes]area{}
+	im.spellings = spellingsIn(im.file)
+	areas := map[odexa.Purposes]*area{}
 	for purpose := range survey.EachPurpose(in.Preset.granted()) {
 		areas[purpose] = im.area(purpose)
+		if im.budget.exhausted() {
+			return nil, nil, errTooComplex
+		}
 	}
-	policy, err := im.fit(areas)
+	fit := im.fitByClosingMore
+	if in.Mode == Approximate {
+		fit = im.fitByLeavingOut
+	}
+	policy, err := fit(areas)
 	if err == nil {
 		im.review(policy)
 	}
@@ -92,21 +104,32 @@ func (in *Import) Policy(origin string, now time.Time) (*odexa.Policy, []Note, e
 }
 
 // area returns the part of the site that the policy will leave to a purpose.
-func (im *importer) area(purpose odexa.Purposes) area {
+func (im *importer) area(purpose odexa.Purposes) (a *area) {
+	var crawlers audience
 	if im.Mode == Approximate && purpose == odexa.SearchIndexing {
-		sources := im.googlebotSources()
-		return im.spareTwins(im.generousArea(sources), purpose, func(target string) bool {
-			return slices.ContainsFunc(sources, func(s source) bool { return s.allowsURL(target) })
+		crawlers = im.audience(func(c *registry.Crawler) bool {
+			return purposesOf(c) == purpose && robots.Fallback(c.Token) == leadingSearchEngine
 		})
+		a = im.generousArea(im.newSource(leadingSearchEngine, im.file.Agent(leadingSearchEngine), purpose, false), crawlers)
+	} else {
+		// Odexa goes by use and not by name, so the groups of one crawler limit all that share its purpose.
+		anyone := im.newSource("other crawlers", im.file.Agent(), purpose, false)
+		limiting := im.sources(im.file, false, func(c *registry.Crawler) bool {
+			return limitedPurposes(c)&purpose != 0 && groupsOf(im.file, c) != im.file.Agent()
+		})
+		a = im.strictArea(append([]source{anyone}, limiting...))
+		crawlers = append(im.audience(func(c *registry.Crawler) bool {
+			return purposesOf(c)&purpose != 0 && purposesOf(c)&^im.Preset.granted() == 0
+		}), anyone)
 	}
-	sources := im.sources(purpose)
-	a := im.strictArea(sources)
-	if im.Mode == Narrow {
-		return a
+	if im.Mode != Approximate {
+		im.noteLosses(a, crawlers)
 	}
-	return im.spareTwins(a, purpose, func(target string) bool {
-		return !slices.ContainsFunc(sources, func(s source) bool { return !s.allowsURL(target) })
-	})
+	a.closed = slices.DeleteFunc(a.closed, func(c closure) bool { return c.kind != prohibited })
+	if im.Mode != Narrow {
+		im.spareTwins(a, purpose, crawlers)
+	}
+	return a
 }
 
 // purposesOf returns a crawler's purposes. Any training counts as both kinds.
@@ -125,32 +148,37 @@ func limitedPurposes(crawler *registry.Crawler) odexa.Purposes {
 	return cmp.Or(all&^odexa.SearchIndexing, all)
 }
 
-// reading is a crawler's groups, with the purposes for which it reads their signals.
-type reading struct {
-	agent    *robots.Agent
-	purposes odexa.Purposes
+func groupsOf(file *robots.File, crawler *registry.Crawler) *robots.Agent {
+	return file.Agent(crawler.Token, robots.Fallback(crawler.Token))
 }
 
-// sources returns the groups that limit a purpose. Odexa goes by use and not by
-// name, so the groups of one crawler limit all that share its purpose.
-func (im *importer) sources(purpose odexa.Purposes) []source {
-	anyone := im.file.Agent()
-	sources := []source{newSource(anyone, purpose, false)}
+// sources returns what a file says to the chosen crawlers, once for all that read it alike.
+func (im *importer) sources(file *robots.File, indexPages bool, chosen func(*registry.Crawler) bool) (sources []source) {
+	type reading struct {
+		agent    *robots.Agent
+		purposes odexa.Purposes
+	}
 	seen := map[reading]bool{}
 	for _, crawler := range im.Crawlers.All() {
-		r := reading{im.file.Agent(crawler.Token, robots.Fallback(crawler.Token)), purposesOf(crawler)}
-		if r.agent != anyone && limitedPurposes(crawler)&purpose != 0 && !seen[r] {
+		r := reading{groupsOf(file, crawler), purposesOf(crawler)}
+		if chosen(crawler) && !seen[r] && !im.budget.exhausted() {
 			seen[r] = true
-			sources = append(sources, newSource(r.agent, r.purposes, false))
+			sources = append(sources, im.newSource(crawler.Token, r.agent, r.purposes, indexPages))
 		}
 	}
 	return sources
 }
 
+// audience returns the chosen crawlers. Parsers disagree about which groups a crawler
+// obeys, so it has each under both readings of the file.
+func (im *importer) audience(chosen func(*registry.Crawler) bool) audience {
+	return append(im.sources(im.file, true, chosen), im.sources(im.legacy, true, chosen)...)
+}
+
 // compose writes the policy for the areas. Each of the preset's grants gets the open
 // part of its area, and what the file closes within that is prohibited. The last
 // rules repeat the grants for the twins that must stay open.
-func (im *importer) compose(areas map[odexa.Purposes]area) (*odexa.Policy, error) {
+func (im *importer) compose(areas map[odexa.Purposes]*area, slashless bool) (*odexa.Policy, error) {
 	var clauses, atTwins []clause
 	for _, c := range im.Preset.clauses {
 		if c.effect == odexa.Prohibit {
@@ -163,25 +191,36 @@ func (im *importer) compose(areas map[odexa.Purposes]area) (*odexa.Policy, error
 		}
 	}
 	for _, purpose := range slices.Sorted(maps.Keys(areas)) {
-		clauses = addClause(clauses, clause{"robots-disallow", odexa.Prohibit, odexa.AllActions, purpose, areas[purpose].prohibited()})
+		clauses = addClause(clauses, clause{"robots-disallow", odexa.Prohibit, odexa.AllActions, purpose, areas[purpose].prohibited(im.Mode, slashless)})
 	}
 	return compose(im.origin, append(clauses, atTwins...), im.now)
 }
 
-func (a area) prohibited() []odexa.Selector {
+// prohibited returns the selectors to prohibit. With slashless they include each directory's
+// name without its slash. The gateway refuses that as a twin anyway, and this tells crawlers so.
+func (a *area) prohibited(mode Mode, slashless bool) (selectors []odexa.Selector) {
 	if a.open == nil {
 		return []odexa.Selector{wholeSite}
 	}
-	var selectors []odexa.Selector
 	for _, c := range a.closed {
+		c.AnyQuery = c.AnyQuery || mode == Narrow // so that adding a query does not get round it
 		selectors = append(selectors, c.Selector)
+		if slashless && c.Prefix {
+			selectors = append(selectors, odexa.Selector{Path: strings.TrimSuffix(c.Path, "/"), AnyQuery: true})
+		}
 	}
 	return outermost(selectors)
 }
 
-func (a area) spared() (selectors []odexa.Selector) {
+// spared returns selectors that name the spared twins, as far as they are open already.
+func (a *area) spared() (selectors []odexa.Selector) {
 	for _, c := range a.closed {
-		selectors = append(selectors, c.spared...)
+		for _, path := range c.spared {
+			s := odexa.Selector{Path: path, AnyQuery: anyCovers(a.open, odexa.Selector{Path: path, AnyQuery: true})}
+			if anyCovers(a.open, s) {
+				selectors = append(selectors, s)
+			}
+		}
 	}
 	return outermost(selectors)
 }

@@ -72,10 +72,15 @@ func TestApproximateLeavesOutWhatDoesNotFit(t *testing.T) {
 	}
 }
 
-func TestWildcardLinesAreBounded(t *testing.T) {
-	for count, fits := range map[int]bool{maxWildcardLines: true, maxWildcardLines + 1: false} {
-		im := Import{Preset: Presets[0], Text: []byte(numbered("", "Disallow: /*.x%d", count)), Crawlers: crawlers, Mode: Approximate}
-		if _, _, err := im.Policy(policies.Origin, now); (err == nil) != fits {
+func TestWorkIsBounded(t *testing.T) {
+	// Every crawler heads the one group, so its lines are read once for each of them.
+	var head strings.Builder
+	for _, crawler := range crawlers.All() {
+		head.WriteString("User-agent: " + crawler.Token + "\n")
+	}
+	for count, want := range map[int]error{20: nil, 25_000: errTooComplex} {
+		im := Import{Preset: openPreset, Text: []byte(numbered(head.String(), "Disallow: /%d/", count)), Crawlers: crawlers, Mode: Narrow}
+		if _, _, err := im.Policy(policies.Origin, now); !errors.Is(err, want) {
 			t.Errorf("%d lines: %v", count, err)
 		}
 	}

@@ -1,7 +1,6 @@
 package author
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
@@ -11,17 +10,9 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
 
-const (
-	byUse          = "Odexa goes by use and not by name"
-	notCarriedOver = "Not carried over: the preset, a Disallow or another group closes some of this, and in Odexa no permit overrides that."
-)
-
-// review compares the finished policy with the file, and notes where they differ.
+// review notes the lines that the finished policy does not carry, and the groups that it applies to other crawlers.
 func (im *importer) review(policy *odexa.Policy) {
 	judge := &survey.Judge{Gate: new(gate.Gate), Policy: policy, Now: im.now}
-	if im.Mode != Approximate {
-		im.noteLostURLs(judge)
-	}
 	if len(im.file.Tokens()) == 0 {
 		im.note(robots.Line{}, "It has no groups, so the policy is the preset alone.")
 	}
@@ -31,56 +22,6 @@ func (im *importer) review(policy *odexa.Policy) {
 	for _, token := range im.file.Tokens() {
 		im.reviewGroups(token, judge)
 	}
-}
-
-// noteLostURLs asks the gate about the URLs of every line. It notes the lines where
-// the policy refuses a crawler that both the file and the preset allow.
-func (im *importer) noteLostURLs(judge *survey.Judge) {
-	lines := im.importedLines()
-	seen := map[reading]bool{}
-	for _, file := range []*robots.File{im.file, im.legacy} {
-		for _, crawler := range im.Crawlers.All() {
-			agent := file.Agent(crawler.Token, robots.Fallback(crawler.Token))
-			client := survey.Genuine(crawler)
-			key := reading{agent, purposesOf(crawler)}
-			if seen[key] || key.purposes&^im.Preset.granted() != 0 {
-				continue
-			}
-			seen[key] = true
-			own := newSource(agent, key.purposes, true)
-			isLost := func(target string) bool {
-				// The other refusals are for a missing agreement, or for a URL that no policy permits.
-				outcome := judge.Get(client, target).Outcome
-				return (outcome == "prohibit" || outcome == "no_grant") && own.allowsURL(target)
-			}
-			for _, line := range lines {
-				switch {
-				case im.notes[line.Line].Overclosed || !slices.ContainsFunc(samples(line.Pattern), isLost):
-				case line.Allow:
-					im.noteOverclosed(line.Line, notCarriedOver)
-				default:
-					im.noteOverclosed(line.Line, byUse+", so this is closed to %s too, which the file allows there.", crawler.Token)
-				}
-			}
-		}
-	}
-}
-
-// importedLines returns the lines with a path, signals included, of the groups that
-// have a bearing on what the preset grants.
-func (im *importer) importedLines() (lines []*robots.Rule) {
-	for _, token := range im.file.Tokens() {
-		if crawler := im.crawlerNamed(token); crawler == nil || limitedPurposes(crawler)&im.Preset.granted() == 0 {
-			continue
-		}
-		agent := im.file.Agent(token)
-		lines = slices.AppendSeq(lines, agent.Rules())
-		for signal := range agent.Signals() {
-			lines = append(lines, &robots.Rule{Line: signal.Line, Pattern: signal.Pattern})
-		}
-	}
-	slices.SortFunc(lines, func(a, b *robots.Rule) int { return byNumber(a.Line, b.Line) })
-	return slices.CompactFunc(lines, func(a, b *robots.Rule) bool { return a.Line == b.Line })
 }
 
 // reviewGroups notes what the policy does not carry of the groups that name a token.
@@ -98,7 +39,7 @@ func (im *importer) reviewGroups(token string, judge *survey.Judge) {
 		im.noteSpread(agent, crawler)
 	}
 	for rule := range agent.Rules() {
-		if rule.Allow && !judge.Passes(survey.Genuine(crawler), samples(rule.Pattern)[0]) {
+		if rule.Allow && !judge.Passes(survey.Genuine(crawler), fill(rule.Pattern, anyNames[0])) {
 			im.note(rule.Line, notCarriedOver)
 		}
 	}
