@@ -106,7 +106,7 @@ func TestImportSaysHowToKeepAnOrdinarySiteInSearch(t *testing.T) {
 	for file, listed := range map[string]string{
 		"User-agent: *\nDisallow: /cart\nDisallow: /admin\nDisallow: /*sort_by*":       `:2: Disallow: /cart\nrobots.txt:3: Disallow: /admin\n    Odexa cannot`,
 		"User-agent: GPTBot\nUser-agent: Baiduspider\nUser-agent: Yandex\nDisallow: /": `Baiduspider\nrobots.txt:3: User-agent: Yandex\n.*EVERY search engine`,
-		"User-agent: *\nDisallow: /\nUser-agent: Googlebot\nAllow: /":                  `Allow: /\n    Not carried over`,
+		"User-agent: *\nDisallow: /\nUser-agent: Googlebot\nAllow: /":                  `:2: Disallow: /\n.*closed to Googlebot too`,
 	} {
 		g.Write("robots.txt", file)
 		arguments := []string{"odexa", "init", "--origin", g.Origin, "--from-robots", "robots.txt"}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
 	"github.com/odexa-gateway/caddy-odexa/internal/signal/robots"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
@@ -14,8 +15,12 @@ var escapedASCII = regexp.MustCompile(`%[0-7][0-9A-Fa-f]`)
 
 // generousArea returns an area with every URL that the file allows to any of Google's
 // crawlers. It closes what Googlebot is disallowed, wherever that costs none a URL.
-func (im *importer) generousArea(googlebot source, google audience) *area {
+func (im *importer) generousArea() *area {
 	const leftForSearch = "Left to robots.txt for search engines: "
+	googlebot := im.newSource(leadingSearchEngine, im.file.Agent(leadingSearchEngine), odexa.SearchIndexing, true)
+	google := append(im.audience(func(c *registry.Crawler) bool {
+		return purposesOf(c) == odexa.SearchIndexing && robots.Fallback(c.Token) == leadingSearchEngine
+	}), googlebot)
 	a := &area{open: google.reach()}
 	attempt := opening{importer: im, selector: wholeSite}
 	for _, set := range googlebot.sets {
@@ -39,6 +44,7 @@ func (im *importer) generousArea(googlebot source, google audience) *area {
 			a.closed = append(a.closed, c)
 		}
 	}
+	im.spareTwins(a, odexa.SearchIndexing, google)
 	return a
 }
 

@@ -1,7 +1,6 @@
 package author
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -63,7 +62,7 @@ type importer struct {
 	file *robots.File
 	// legacy is the file as older parsers read it.
 	legacy *robots.File
-	// spellings is the result of spellingsIn.
+	// spellings holds the paths that the file mentions, by their alias keys.
 	spellings map[string][]string
 	budget    budget
 	origin    string
@@ -74,8 +73,12 @@ type importer struct {
 // Policy writes the policy for a canonical origin. It returns notes with ErrInexact too.
 func (in *Import) Policy(origin string, now time.Time) (*odexa.Policy, []Note, error) {
 	im := &importer{
-		Import: in, file: robots.Parse(in.Text), legacy: robots.ParseLegacy(in.Text),
-		origin: origin, now: now, notes: map[robots.Line]Note{},
+		Import: in,
+		file:   robots.Parse(in.Text),
+		legacy: robots.ParseLegacy(in.Text),
+		origin: origin,
+		now:    now,
+		notes:  map[robots.Line]Note{},
 	}
 	im.spellings = spellingsIn(im.file)
 	areas := map[odexa.Purposes]*area{}
@@ -104,24 +107,19 @@ func (in *Import) Policy(origin string, now time.Time) (*odexa.Policy, []Note, e
 }
 
 // area returns the part of the site that the policy will leave to a purpose.
-func (im *importer) area(purpose odexa.Purposes) (a *area) {
-	var crawlers audience
+func (im *importer) area(purpose odexa.Purposes) *area {
 	if im.Mode == Approximate && purpose == odexa.SearchIndexing {
-		crawlers = im.audience(func(c *registry.Crawler) bool {
-			return purposesOf(c) == purpose && robots.Fallback(c.Token) == leadingSearchEngine
-		})
-		a = im.generousArea(im.newSource(leadingSearchEngine, im.file.Agent(leadingSearchEngine), purpose, false), crawlers)
-	} else {
-		// Odexa goes by use and not by name, so the groups of one crawler limit all that share its purpose.
-		anyone := im.newSource("other crawlers", im.file.Agent(), purpose, false)
-		limiting := im.sources(im.file, false, func(c *registry.Crawler) bool {
-			return limitedPurposes(c)&purpose != 0 && groupsOf(im.file, c) != im.file.Agent()
-		})
-		a = im.strictArea(append([]source{anyone}, limiting...))
-		crawlers = append(im.audience(func(c *registry.Crawler) bool {
-			return purposesOf(c)&purpose != 0 && purposesOf(c)&^im.Preset.granted() == 0
-		}), anyone)
+		return im.generousArea()
 	}
+	// Odexa goes by use and not by name, so the groups of one crawler limit all that share its purpose.
+	anyone := im.newSource("other crawlers", im.file.Agent(), purpose, false)
+	limiting := im.sources(im.file, false, func(c *registry.Crawler) bool {
+		return limitedPurposes(c)&purpose != 0 && groupsOf(im.file, c) != im.file.Agent()
+	})
+	a := im.strictArea(append([]source{anyone}, limiting...))
+	crawlers := append(im.audience(func(c *registry.Crawler) bool {
+		return purposesOf(c)&purpose != 0 && purposesOf(c)&^im.Preset.granted() == 0
+	}), anyone)
 	if im.Mode != Approximate {
 		im.noteLosses(a, crawlers)
 	}
@@ -130,49 +128,6 @@ func (im *importer) area(purpose odexa.Purposes) (a *area) {
 		im.spareTwins(a, purpose, crawlers)
 	}
 	return a
-}
-
-// purposesOf returns a crawler's purposes. Any training counts as both kinds.
-func purposesOf(crawler *registry.Crawler) odexa.Purposes {
-	_, purposes := survey.Genuine(crawler).Uses()
-	if purposes&robots.Training != 0 {
-		purposes |= robots.Training
-	}
-	return purposes
-}
-
-// limitedPurposes returns the purposes that must be limited in order to stop a crawler.
-// For an AI search crawler it is enough to limit answers, which leaves search alone.
-func limitedPurposes(crawler *registry.Crawler) odexa.Purposes {
-	all := purposesOf(crawler)
-	return cmp.Or(all&^odexa.SearchIndexing, all)
-}
-
-func groupsOf(file *robots.File, crawler *registry.Crawler) *robots.Agent {
-	return file.Agent(crawler.Token, robots.Fallback(crawler.Token))
-}
-
-// sources returns what a file says to the chosen crawlers, once for all that read it alike.
-func (im *importer) sources(file *robots.File, indexPages bool, chosen func(*registry.Crawler) bool) (sources []source) {
-	type reading struct {
-		agent    *robots.Agent
-		purposes odexa.Purposes
-	}
-	seen := map[reading]bool{}
-	for _, crawler := range im.Crawlers.All() {
-		r := reading{groupsOf(file, crawler), purposesOf(crawler)}
-		if chosen(crawler) && !seen[r] && !im.budget.exhausted() {
-			seen[r] = true
-			sources = append(sources, im.newSource(crawler.Token, r.agent, r.purposes, indexPages))
-		}
-	}
-	return sources
-}
-
-// audience returns the chosen crawlers. Parsers disagree about which groups a crawler
-// obeys, so it has each under both readings of the file.
-func (im *importer) audience(chosen func(*registry.Crawler) bool) audience {
-	return append(im.sources(im.file, true, chosen), im.sources(im.legacy, true, chosen)...)
 }
 
 // compose writes the policy for the areas. Each of the preset's grants gets the open

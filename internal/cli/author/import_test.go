@@ -171,7 +171,8 @@ func TestExactImportNamesTheLinesThatWouldCloseMore(t *testing.T) {
 // crawler anything, and grants nothing either.
 func TestImportLosesNoURL(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 2))
-	var exact, refused int
+	exact := 0
+	refusals := map[bool]int{}
 	for range 800 {
 		text := robotsgen.File(random)
 		file := robots.Parse([]byte(text))
@@ -183,20 +184,19 @@ func TestImportLosesNoURL(t *testing.T) {
 		for _, token := range []string{"Googlebot", "Googlebot-Image", "bingbot", "ChatGPT-User", "GPTBot"} {
 			client := survey.Genuine(crawlers.Lookup(token))
 			for target, allowed := range fileVerdicts(text, token) {
-				if strings.HasPrefix(token, "Googlebot") && !approximate.Passes(client, target) {
-					refused++
-					if allowed {
-						t.Fatalf("%s loses %s\n%q\n%s", token, target, text, approximate.Policy.Bytes())
-					}
+				isRefused := strings.HasPrefix(token, "Googlebot") && !approximate.Passes(client, target)
+				if isRefused && allowed {
+					t.Fatalf("%s loses %s\n%q\n%s", token, target, text, approximate.Policy.Bytes())
 				}
+				refusals[isRefused]++
 				if err == nil && judgeOf(policy).Passes(client, target) != allowed {
 					t.Fatalf("exact: %s at %s, want allowed %t\n%q\n%s", token, target, allowed, text, policy.Bytes())
 				}
 			}
 		}
 	}
-	if exact < 30 || refused < 1000 {
-		t.Errorf("only %d imports are exact, and %d fetches refused", exact, refused)
+	if exact < 30 || refusals[true] < 1000 {
+		t.Errorf("only %d imports are exact, and %d fetches refused", exact, refusals[true])
 	}
 }
 

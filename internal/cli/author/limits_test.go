@@ -78,7 +78,7 @@ func TestWorkIsBounded(t *testing.T) {
 	for _, crawler := range crawlers.All() {
 		head.WriteString("User-agent: " + crawler.Token + "\n")
 	}
-	for count, want := range map[int]error{20: nil, 25_000: errTooComplex} {
+	for count, want := range map[int]error{20: nil, 20_000: errTooComplex} {
 		im := Import{Preset: openPreset, Text: []byte(numbered(head.String(), "Disallow: /%d/", count)), Crawlers: crawlers, Mode: Narrow}
 		if _, _, err := im.Policy(policies.Origin, now); !errors.Is(err, want) {
 			t.Errorf("%d lines: %v", count, err)

@@ -1,10 +1,13 @@
 package author
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/odexa-gateway/caddy-odexa/internal/client/registry"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate/survey"
 	"github.com/odexa-gateway/caddy-odexa/internal/signal/robots"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
@@ -127,4 +130,47 @@ func (im *importer) newSource(token string, agent *robots.Agent, purposes odexa.
 
 func (src source) allowsURL(target string) bool {
 	return !slices.ContainsFunc(src.sets, func(set *ruleSet) bool { return !set.allowsURL(target) })
+}
+
+// purposesOf returns a crawler's purposes. Any training counts as both kinds.
+func purposesOf(crawler *registry.Crawler) odexa.Purposes {
+	_, purposes := survey.Genuine(crawler).Uses()
+	if purposes&robots.Training != 0 {
+		purposes |= robots.Training
+	}
+	return purposes
+}
+
+// limitedPurposes returns the purposes that must be limited in order to stop a crawler.
+// For an AI search crawler it is enough to limit answers, which leaves search alone.
+func limitedPurposes(crawler *registry.Crawler) odexa.Purposes {
+	all := purposesOf(crawler)
+	return cmp.Or(all&^odexa.SearchIndexing, all)
+}
+
+func groupsOf(file *robots.File, crawler *registry.Crawler) *robots.Agent {
+	return file.Agent(crawler.Token, robots.Fallback(crawler.Token))
+}
+
+// sources returns what a file says to the chosen crawlers, once for all that read it alike.
+func (im *importer) sources(file *robots.File, indexPages bool, chosen func(*registry.Crawler) bool) (sources []source) {
+	type reading struct {
+		agent    *robots.Agent
+		purposes odexa.Purposes
+	}
+	seen := map[reading]bool{}
+	for _, crawler := range im.Crawlers.All() {
+		r := reading{groupsOf(file, crawler), purposesOf(crawler)}
+		if chosen(crawler) && !seen[r] && !im.budget.exhausted() {
+			seen[r] = true
+			sources = append(sources, im.newSource(crawler.Token, r.agent, r.purposes, indexPages))
+		}
+	}
+	return sources
+}
+
+// audience returns the chosen crawlers. Parsers disagree about which groups a crawler
+// obeys, so it has each under both readings of the file.
+func (im *importer) audience(chosen func(*registry.Crawler) bool) audience {
+	return append(im.sources(im.file, true, chosen), im.sources(im.legacy, true, chosen)...)
 }

@@ -145,11 +145,12 @@ func (m *merger) needsGroup(crawler *registry.Crawler, g *group) bool {
 
 // closesAll reports whether the site's groups already allow nothing.
 func closesAll(site *robots.Agent) (closed bool) {
+	root := robots.Literal("/")
 	for rule := range site.Rules() {
 		if rule.Allow {
 			return false
 		}
-		closed = closed || rule.Pattern == robots.Literal("/")
+		closed = closed || rule.Pattern == root
 	}
 	return closed
 }

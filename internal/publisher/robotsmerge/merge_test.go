@@ -161,14 +161,14 @@ func TestMergedIsTheIntersection(t *testing.T) {
 			for _, token := range robotsgen.Tokens {
 				bySite, got := allows(site, token, target), allows(merged, token, target)
 				crawler := crawlers.Lookup(token)
-				if got && !bySite || crawler == nil && got != bySite {
-					fail(token, "the site's rule is lost")
+				var v gate.Verdict
+				if crawler != nil {
+					v = judge.Get(survey.Genuine(crawler), target)
 				}
-				if crawler == nil {
-					continue
-				}
-				v := judge.Get(survey.Genuine(crawler), target)
 				switch {
+				case got && !bySite, crawler == nil && got != bySite:
+					fail(token, "the site's rule is lost")
+				case crawler == nil:
 				case v.Outcome == "invalid_request": // an alias, which robots.txt need not list
 				case got && v.Refused():
 					fail(token, "the policy's limit is lost")

@@ -20,13 +20,18 @@ func FromAnswer(body []byte, labelledPlainText bool) []byte {
 	if err != nil {
 		text = body
 	}
-	inDocument, hasJunk := false, false
+	var inDocument, hasJunk bool
 	for r := range records(string(text)) {
 		switch r.kind {
 		case blankLine:
 		case agentRecord, fileRecord:
 			// Inside a page, this may be a line of a script, such as `userAgent: name`.
 			if labelledPlainText || !inDocument {
+				return text
+			}
+		case ruleRecord:
+			// The rules are the site's even if junk has spoilt the User-agent line above them.
+			if labelledPlainText {
 				return text
 			}
 		default:

@@ -37,6 +37,7 @@ func TestFromAnswer(t *testing.T) {
 		{"a page that quotes a file", "<!-- x -->\n<HTML lang=en><pre>\n" + file + "</pre></html>", false, false},
 		{"a page with a script", "<head><script>\nuserAgent: name,\nallow: true,\nlicense: 'MIT'\n", false, false},
 		{"JSON", `{"a": 1}`, false, false},
+		{"junk on the User-agent line", "<!-- x -->" + file, true, true},
 		{"only comments", "# nothing yet\n", true, true},
 		{"only a sitemap", "Sitemap: https://a.example/s.xml", false, true},
 	} {
