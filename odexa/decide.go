@@ -85,7 +85,7 @@ func (s *scope) decision(p *Policy, op Operation) Decision {
 func (p *Policy) Twins(u URL, op Operation) Decision {
 	found := emptyScope
 	asked := product(op.Actions, op.Purposes)
-	for _, key := range alias.Keys(u.Path) {
+	for _, key := range alias.AppendKeys(make([]string, 0, 4), u.Path) {
 		s := p.twins.lookup(key, u.Query != "")
 		if asked&(s.prohibited|s.agreement) != 0 {
 			found = new(found.union(s))

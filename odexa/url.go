@@ -65,8 +65,10 @@ func ParseTarget(origin, target string) (URL, error) {
 	if len(origin)+len(target) > MaxURLLength {
 		return URL{}, errTooLong
 	}
-	if strings.ContainsFunc(target, isForbidden) {
-		return URL{}, errCharacter
+	for _, b := range []byte(target) {
+		if forbidden[b] {
+			return URL{}, errCharacter
+		}
 	}
 	target, _, _ = strings.Cut(target, "#")
 	rawPath, _, _ := strings.Cut(target, "?")
@@ -88,7 +90,7 @@ func canonicalPath(path string) (string, error) {
 		return "/", nil
 	case path[0] != '/':
 		return "", errRelative
-	case strings.ContainsAny(path, "[]"):
+	case strings.Contains(path, "["), strings.Contains(path, "]"):
 		return "", errBracket
 	case strings.Contains(path, "%"):
 		decoded, err := decodePath(path)
@@ -97,15 +99,17 @@ func canonicalPath(path string) (string, error) {
 		}
 		path = EscapePath(decoded)
 	}
-	for _, segment := range []string{"//", "/./", "/../"} {
-		if strings.Contains(path, segment) {
-			return "", errSegment
-		}
-	}
-	if strings.HasSuffix(path, "/.") || strings.HasSuffix(path, "/..") {
+	if strings.Contains(path, "//") || hasDotSegment(path) {
 		return "", errSegment
 	}
 	return path, nil
+}
+
+func hasDotSegment(path string) bool {
+	if !strings.Contains(path, ".") {
+		return false
+	}
+	return strings.Contains(path, "/./") || strings.Contains(path, "/../") || strings.HasSuffix(path, "/.") || strings.HasSuffix(path, "/..")
 }
 
 // decodePath decodes a path whose escapes are all of the kinds that §3.5 and §3.6 accept.
@@ -142,14 +146,13 @@ func EscapePath(decoded string) string {
 	return string(escaped)
 }
 
-// isForbidden reports whether §3.1 rejects a character anywhere in a URL.
-func isForbidden(r rune) bool {
-	switch r {
-	case '\\', '<', '>', '"', '{', '}', '|', '^', '`':
-		return true
+// forbidden marks the bytes that §3.1 rejects anywhere in a URL.
+var forbidden = func() (table [256]bool) {
+	for b := range table {
+		table[b] = b <= ' ' || b > '~' || strings.ContainsRune("\\<>\"{}|^`", rune(b))
 	}
-	return r <= ' ' || r > '~'
-}
+	return table
+}()
 
 func isUnreserved(r rune) bool { return isInLabel(r) || r == '.' || r == '_' || r == '~' }
 

@@ -40,20 +40,24 @@ func parseOrdinary(origin, raw string) (odexa.URL, *OrdinaryPath, error) {
 	}
 	rawPath, _, _ := strings.Cut(raw, "?")
 	sent := odexa.URL{Origin: origin, Path: rawPath, Query: raw[len(rawPath):]}
-	if canonical, err := odexa.ParseTarget(origin, rawPath); err == nil {
+	if canonical, err := parseStrictly(origin, rawPath); err == nil {
 		canonical.Query = sent.Query
 		return canonical, nil, nil
 	}
-	decoded, err := decodePath(rawPath)
-	if err != nil {
+	if err := checkEscapes(rawPath); err != nil {
 		return odexa.URL{}, nil, err
 	}
 	p := &OrdinaryPath{Directory: canonicalDirectory(rawPath)}
-	p.addReadings(sent, decoded)
-	if !utf8.ValidString(decoded) {
-		// Old links have Latin-1 escapes, and IIS and Tomcat can read them so.
-		legacy, _ := charmap.Windows1252.NewDecoder().String(decoded) // every byte decodes
-		p.addReadings(sent, legacy)
+	// A servlet container removes each segment's parameters, either before it decodes
+	// the path or after. A ? or # inside a parameter then does not end the path.
+	for _, path := range []string{rawPath, rawParameters.ReplaceAllString(rawPath, ""), anyParameters.ReplaceAllString(rawPath, "")} {
+		decoded, _ := url.PathUnescape(path) // checkEscapes has decoded it.
+		p.addReadings(sent, decoded)
+		if !utf8.ValidString(decoded) {
+			// Old links have Latin-1 escapes, and IIS and Tomcat can read them so.
+			legacy, _ := charmap.Windows1252.NewDecoder().String(decoded) // Every byte decodes.
+			p.addReadings(sent, legacy)
+		}
 	}
 	for _, reading := range p.Readings {
 		if blankSegment.MatchString(reading.Path) {
@@ -63,9 +67,13 @@ func parseOrdinary(origin, raw string) (odexa.URL, *OrdinaryPath, error) {
 	return sent, p, nil
 }
 
-// blankSegment matches an empty segment or a dot segment in a reading, also where
-// Windows drops the spaces of "..%20", or a servlet container the parameters of "..;x".
-var blankSegment = regexp.MustCompile(`/(\.|%20)*[/;]|/(\.|%20)+$`)
+var (
+	rawParameters = regexp.MustCompile(`;[^/]*`)
+	anyParameters = regexp.MustCompile(`(;|%3[Bb])[^/]*`)
+	// blankSegment matches an empty segment or a dot segment in a reading, also
+	// where Windows drops the spaces of "..%20".
+	blankSegment = regexp.MustCompile(`/(\.|%20)*/|/(\.|%20)+$`)
+)
 
 func isControl(r rune) bool { return r < ' ' || r == 0x7f }
 
@@ -73,20 +81,20 @@ func isControl(r rune) bool { return r < ' ' || r == 0x7f }
 // character in more than one byte, such as %C0%AF for a slash.
 var overlongASCII = regexp.MustCompile(`%C[01]%[89AB]|%E0%8[01]|%F[08C]%80`)
 
-// decodePath decodes a path, unless that would hide where in the tree it leads.
-func decodePath(rawPath string) (string, error) {
+// checkEscapes refuses a path whose decoding would hide where in the tree it leads.
+func checkEscapes(rawPath string) error {
 	decoded, err := url.PathUnescape(rawPath)
 	switch {
 	case err != nil:
-		return "", errEscape
+		return errEscape
 	case strings.Count(decoded, "/") != strings.Count(rawPath, "/"),
 		strings.ContainsAny(decoded, `\%`),
 		strings.ContainsFunc(decoded, isControl):
-		return "", errHidden
+		return errHidden
 	case !utf8.ValidString(decoded) && overlongASCII.MatchString(odexa.EscapePath(decoded)):
-		return "", errOverlong
+		return errOverlong
 	}
-	return decoded, nil
+	return nil
 }
 
 // canonicalDirectory returns the deepest directory of a path that the core accepts.

@@ -36,21 +36,24 @@ var ordinaryURLs = map[string][]string{
 		"/_next/static/chunks/[slug].js", "/wiki/Talk%3AMain_Page", "/wiki/Paris%2C_Texas", "/wiki/Go_%28game%29", "/wiki/Who%3F",
 		"/wiki/C%23", "/wiki/Steins%3BGate", "/wiki/%3F", "/wiki/%22Heroes%22", `/a|b/^{c}/"d"/<e>`, "/wiki/Zürich", "/wiki/Z%FCrich",
 		"/wiki/%C1lvaro", "/%D6%D0%CE%C4/a", "/My%20Docs/", "/wiki/...And%20Justice", "/secret%3Fx?y",
+		"/;jsessionid=A1", "/shop/;jsessionid=A1?page=2", "/wiki/%3B", "/wiki/%3B%29", "/shop;v=1/a%20b",
 		"/a?f=x|y", "/a?off=50%", "/a?q=%zz", `/a?json={"b":"^"}`, "/a?q=ü", `/a?q=\`, "/a%20b?url=%2F..%2Fprivate%2Fx", "/secret?x|y",
 	},
 	"prohibit 403": {
 		"/private/a%20b", "/private/a%3Bb", "/%70rivate/[a]", "/private/a?f=x|y", "/%40private/x", "/%40private/a%20b", "/%40private/%3F",
 		"/secret%3Fx", "/secret%23x", "/secret%3Bx", "/secret%23?x", "/secret;x%20y", "/wiki/C%2B%2B_%28draft%29", "/café/x", "/caf%E9/x",
+		"/private%3Bv/x", "/private/;jsessionid=A1", "/wiki;%3F/C++_(draft)%3Fx", "/wiki%3B%23/C++_(draft)%23x", "/wiki;%3F%23/C++_(draft)%3B%3F%23/x",
 	},
 	"require_agreement 401": {"/%40sold/a", "/licensed/a%20b"},
 	"unsupported 403":       {"/%40credited/a"},
 	"invalid_request 400": {
 		// These are twins of restricted URLs.
-		"/private%20", "/private%20/x", "/%20private/x", "/private%3Fx", "/private%3Bv/x", "/PRIVATE/a%20b", "/%40Private/x", "/%40private",
+		"/private%20", "/private%20/x", "/%20private/x", "/private%3Fx", "/secret/;x", "/PRIVATE/a%20b", "/%40Private/x", "/%40private",
 		"/secret%20.", "/secret%3A%3A%24DATA", "/CAF%C9/x", "/secret%A0", "/Private/a?f=x|y", "/%40SOLD/a", "/index.php/%40private/x",
 		// These could lead anywhere.
 		"/a%2Fb", "/a%5Cb", `/a\b`, "/a%252Fb", "/100%25", "/a%00", "/a%0Ab", "/a%7F", "/a%", "/a%u002F", "/a b", "/a?b c", "/a%20#b",
 		"//a%20b", "/a%20b//c", "/a%20b/./c", "/a%20b/../c", "/a%20b/%2E%2e/c", "/a/..%20/c", "/a/%20/c", "/a/..%3B/c", "/a/..%3Fb", "/a/..%23",
+		"/;/private/x", "/a/..;", "/a/..;x/c", "/a/%2e;/c", "/a/%20;x/c", "/a;x/..%3Fb", "/a/;x#b",
 		"/%3B/private/x", "/a/%C0%AE%C0%AE/c", "/a%c0%afb", "/a%C1%9Cb", "/a%E0%80%AFb", "/a/../c?x|y", "*", "a%20b",
 		"/%20a" + strings.Repeat("a", odexa.MaxURLLength),
 	},

@@ -40,20 +40,25 @@ type Target struct {
 // NewTarget examines a raw request target: a path and query as they were sent.
 func NewTarget(method, origin, raw string) Target {
 	t := Target{Method: method, raw: raw}
-	if err := alias.CheckTarget(raw); err != nil {
-		t.Reject(err)
-		return t
-	}
-	t.URL, t.Fault = odexa.ParseTarget(origin, raw)
+	t.URL, t.Fault = parseStrictly(origin, raw)
 	if t.Fault == nil {
 		return t
 	}
-	if !strings.HasPrefix(raw, "/") || len(origin)+len(raw) > odexa.MaxURLLength {
+	if !strings.HasPrefix(raw, "/") || strings.Contains(raw, "#") || len(origin)+len(raw) > odexa.MaxURLLength {
 		t.unsafe = t.Fault
 		return t
 	}
 	t.URL, t.ordinary, t.unsafe = parseOrdinary(origin, raw)
 	return t
+}
+
+// parseStrictly accepts the targets that the core does, less those that a server
+// may resolve to some other path.
+func parseStrictly(origin, raw string) (odexa.URL, error) {
+	if err := alias.CheckTarget(raw); err != nil {
+		return odexa.URL{}, err
+	}
+	return odexa.ParseTarget(origin, raw)
 }
 
 // Reject makes the target one that no agent may ask for.

@@ -30,11 +30,14 @@ func IndexFiles() []string {
 // Keys returns the keys of a request's percent-encoded path. Each has one more
 // optional part taken off than the one before; most paths have only one. A key
 // always ends in a slash, so that a directory matches with or without its own.
-func Keys(path string) []string {
+func Keys(path string) []string { return AppendKeys(nil, path) }
+
+// AppendKeys is Keys for a caller that has a slice to put them in.
+func AppendKeys(keys []string, path string) []string {
 	folded := fold(path)
 	routed := dropFrontController(folded)
 	bare := dropFileSuffixes(routed)
-	return slices.Compact([]string{folded, routed, bare, dropPathInfo(bare)})
+	return slices.Compact(append(keys, folded, routed, bare, dropPathInfo(bare)))
 }
 
 // AreTwins reports whether two percent-encoded paths share a key.
@@ -62,6 +65,9 @@ func SelectorKeys(path string, prefix bool) []string {
 // segment: letter case, Unicode composition, ;parameters, an NTFS ::$stream,
 // trailing dots, and white space at either end.
 func fold(path string) string {
+	if isFolded(path) {
+		return strings.TrimSuffix(path, "/") + "/"
+	}
 	if decoded, err := url.PathUnescape(path); err == nil && decoded != path {
 		// Upper case comes first, for the letters that have two lower-case forms.
 		path = strings.ToUpper(norm.NFC.String(decoded))
@@ -77,6 +83,18 @@ func fold(path string) string {
 		}
 	}
 	return string(key) + "/"
+}
+
+// isFolded recognises the plain paths from which fold has nothing to remove. Most
+// paths are such, and folding one would be the dearest step of a verdict.
+func isFolded(path string) bool {
+	for _, c := range []byte(path) {
+		isPlain := 'a' <= c && c <= 'z' || '0' <= c && c <= '9' || c == '/' || c == '-' || c == '_' || c == '.'
+		if !isPlain {
+			return false
+		}
+	}
+	return strings.HasPrefix(path, "/") && !strings.Contains(path, "//") && !strings.Contains(path, "./") && !strings.HasSuffix(path, ".")
 }
 
 func dropFrontController(key string) string { return strings.Replace(key, frontController, "/", 1) }

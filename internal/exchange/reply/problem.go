@@ -46,8 +46,16 @@ func NewProblem(status int, detail string) *Problem {
 	return &Problem{Type: "about:blank", Status: status, Title: http.StatusText(status), Detail: detail}
 }
 
+// JSON encodes the document as one line.
+func (p *Problem) JSON() []byte {
+	document, _ := json.Marshal(p) // Every member is plain data.
+	return append(document, '\n')
+}
+
 // Write sends the document as the whole response, which no cache may store.
-func (p *Problem) Write(w http.ResponseWriter) {
+func (p *Problem) Write(w http.ResponseWriter) { writeProblem(w, p.Status, p.JSON()) }
+
+func writeProblem(w http.ResponseWriter, status int, document []byte) {
 	h := w.Header()
 	dropCDNControls(h)
 	Vary(h, ClientHeaders)
@@ -55,14 +63,14 @@ func (p *Problem) Write(w http.ResponseWriter) {
 	delete(h, "Content-Length")
 	h["Content-Type"] = []string{problemType}
 	h["Cache-Control"] = []string{"no-store"}
-	p.SetRetryAfter(h)
-	w.WriteHeader(p.Status)
-	_ = json.NewEncoder(w).Encode(p) // A client that has gone needs no refusal.
+	SetRetryAfter(h, status)
+	w.WriteHeader(status)
+	_, _ = w.Write(document) // A client that has gone needs no refusal.
 }
 
-// SetRetryAfter tells the client when to try again, if the problem is one that passes.
-func (p *Problem) SetRetryAfter(h http.Header) {
-	if p.Status == http.StatusServiceUnavailable {
+// SetRetryAfter tells the client when to try again, if the status is that of a problem that passes.
+func SetRetryAfter(h http.Header, status int) {
+	if status == http.StatusServiceUnavailable {
 		h["Retry-After"] = []string{retryAfter}
 	}
 }

@@ -1,19 +1,28 @@
 package reply
 
-import (
-	"maps"
-	"net/http"
-)
+import "net/http"
 
 // Snapshot remembers a response's headers from before the upstream added its
 // own, so that a refusal can carry nothing of the upstream's.
-type Snapshot struct{ header http.Header }
+type Snapshot struct{ fields []field }
+
+type field struct {
+	name   string
+	values []string
+}
 
 // Take records h.
-func (s *Snapshot) Take(h http.Header) { s.header = maps.Clone(h) }
+func (s *Snapshot) Take(h http.Header) {
+	s.fields = make([]field, 0, len(h))
+	for name, values := range h {
+		s.fields = append(s.fields, field{name, values})
+	}
+}
 
 // Restore puts h back as it was recorded.
 func (s *Snapshot) Restore(h http.Header) {
 	clear(h)
-	maps.Copy(h, s.header)
+	for _, f := range s.fields {
+		h[f.name] = f.values
+	}
 }

@@ -27,11 +27,12 @@ func Decision(h http.Header, v *gate.Verdict, origin string) {
 
 // Refuse answers a request with its verdict and the reasons for it.
 func Refuse(w http.ResponseWriter, v *gate.Verdict, origin string) {
-	Refusal(w.Header(), v, origin).Write(w)
+	RefusalHeaders(w.Header(), v, origin)
+	ProblemOf(v).Write(w)
 }
 
-// Refusal sets the headers that belong to a verdict, and returns its problem.
-func Refusal(h http.Header, v *gate.Verdict, origin string) *Problem {
+// RefusalHeaders sets the headers that belong to a refusal's verdict.
+func RefusalHeaders(h http.Header, v *gate.Verdict, origin string) {
 	Decision(h, v, origin)
 	if v.Status == http.StatusMethodNotAllowed {
 		h["Allow"] = []string{"GET, HEAD"}
@@ -39,6 +40,11 @@ func Refusal(h http.Header, v *gate.Verdict, origin string) *Problem {
 	if v.Status == http.StatusUnauthorized || v.TokenError != "" {
 		h["Www-Authenticate"] = []string{challenge(v)}
 	}
+}
+
+// ProblemOf returns the document that explains a refusal. Whatever it reads from
+// the verdict must also be in refusalKey.
+func ProblemOf(v *gate.Verdict) *Problem {
 	p := NewProblem(v.Status, v.Detail)
 	p.Outcome = string(v.Outcome)
 	p.Error = v.TokenError

@@ -18,9 +18,9 @@ func (e *Endpoint) answer(w http.ResponseWriter, r *http.Request, ex *exchange.E
 	h["Date"] = nil
 	if ex.Verdict.Refused() && !e.Guard.Monitor {
 		if e.Dialect.nginx {
-			refuseForNginx(w, &ex.Verdict, ex.Origin)
+			e.refuseForNginx(w, &ex.Verdict, ex.Origin)
 		} else {
-			reply.Refuse(w, &ex.Verdict, ex.Origin)
+			e.Guard.Refusals.Refuse(w, &ex.Verdict, ex.Origin)
 		}
 		return
 	}

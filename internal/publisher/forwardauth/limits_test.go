@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/gate"
+	"github.com/odexa-gateway/caddy-odexa/internal/publisher/site"
 	"github.com/odexa-gateway/caddy-odexa/internal/testkit/policies"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 )
@@ -17,7 +18,7 @@ func TestALongProblemIsSentWithoutItsLists(t *testing.T) {
 	problem := func(detail int) string {
 		w := httptest.NewRecorder()
 		v := gate.Verdict{Outcome: "prohibit", Status: http.StatusForbidden, Detail: strings.Repeat("a", detail), Decisions: []odexa.Decision{decision}}
-		refuseForNginx(w, &v, policies.Origin)
+		(&Endpoint{Guard: new(site.Guard)}).refuseForNginx(w, &v, policies.Origin)
 		return w.Header().Get(problemHeader)
 	}
 	room := 3000 - len(problem(1)) + 1

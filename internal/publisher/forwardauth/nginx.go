@@ -1,7 +1,7 @@
 package forwardauth
 
 import (
-	"encoding/json"
+	"bytes"
 	"net/http"
 	"strconv"
 
@@ -22,19 +22,20 @@ const maxProblemHeader = 3000
 // refuseForNginx answers with a status that auth_request understands, and puts the
 // real status and the problem in headers. A body would go unread, and make nginx
 // close the connection.
-func refuseForNginx(w http.ResponseWriter, v *gate.Verdict, origin string) {
+func (e *Endpoint) refuseForNginx(w http.ResponseWriter, v *gate.Verdict, origin string) {
 	h := w.Header()
-	problem := reply.Refusal(h, v, origin)
-	problem.SetRetryAfter(h)
-	document, _ := json.Marshal(problem) // Every member of a verdict's problem encodes.
+	reply.RefusalHeaders(h, v, origin)
+	reply.SetRetryAfter(h, v.Status)
+	document := e.Guard.Refusals.Document(v)
 	if len(document) > maxProblemHeader {
+		problem := reply.ProblemOf(v)
 		problem.Tuples = []gate.Tuple{}
 		problem.Obligations = nil
-		document, _ = json.Marshal(problem)
+		document = problem.JSON()
 	}
 	h["Cache-Control"] = []string{"no-store"}
 	h[statusHeader] = []string{strconv.Itoa(v.Status)}
-	h[problemHeader] = []string{string(document)}
+	h[problemHeader] = []string{string(bytes.TrimSpace(document))}
 	if v.Status == http.StatusUnauthorized {
 		w.WriteHeader(http.StatusUnauthorized)
 	} else {

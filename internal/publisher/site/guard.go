@@ -26,6 +26,8 @@ type Guard struct {
 	Tokens *Tokens
 	// Monitor records verdicts and acts on none.
 	Monitor bool
+	// Refusals writes the site's refusals.
+	Refusals reply.Refusals
 }
 
 // Next is the rest of the site's handlers.
@@ -47,7 +49,7 @@ func (g *Guard) Serve(w http.ResponseWriter, r *http.Request, ex *exchange.Excha
 		defer g.newWriter(w, r, ex).examineRewrite()
 		return next(w, r)
 	case ex.Verdict.Refused():
-		reply.Refuse(w, &ex.Verdict, ex.Origin)
+		g.Refusals.Refuse(w, &ex.Verdict, ex.Origin)
 		return nil
 	case g.governs(ex):
 		forwardExamined(r, ex)
@@ -93,9 +95,12 @@ var errScheme = errors.New("the request did not arrive over HTTPS; if a proxy en
 // decide gets the policy and checks the token, as far as the verdict needs them.
 func (g *Guard) decide(r *http.Request, ex *exchange.Exchange, target *gate.Target) {
 	ex.Monitored = g.Monitor
+	if !g.Gate.NeedsPolicy(&ex.Client, target) {
+		ex.Verdict = g.Gate.Decide(gate.Policy{}, &ex.Client, target, time.Time{})
+		return
+	}
 	var policy gate.Policy
 	switch {
-	case !g.Gate.NeedsPolicy(&ex.Client, target):
 	case ex.OriginFault != nil:
 		policy.Err = ex.OriginFault
 	case !ex.Secure:

@@ -37,7 +37,7 @@ func (g *Guard) Publish(w http.ResponseWriter, r *http.Request, ex *exchange.Exc
 	target.Published = true
 	ex.Verdict = g.Gate.Decide(gate.Policy{Err: err}, &ex.Client, &target, time.Now())
 	if ex.Verdict.Refused() {
-		reply.Refuse(w, &ex.Verdict, ex.Origin)
+		g.Refusals.Refuse(w, &ex.Verdict, ex.Origin)
 		return true
 	}
 	h := w.Header()

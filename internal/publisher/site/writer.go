@@ -51,7 +51,7 @@ func (w *writer) serve(next Next) (err error) {
 			panic(p)
 		}
 		w.before.Restore(w.Header())
-		reply.Refuse(w.ResponseWriter, &w.ex.Verdict, w.ex.Origin)
+		w.guard.Refusals.Refuse(w.ResponseWriter, &w.ex.Verdict, w.ex.Origin)
 		err = nil
 	}()
 	err = next(w, w.request)
