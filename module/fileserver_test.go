@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -31,6 +33,8 @@ var fileTree = map[string][]string{
 		"@private/x", "@private/[a]?#", "wiki/Ender's_(draft)", "wiki/C++.html",
 	},
 }
+
+var parameters = regexp.MustCompile(`;[^/]*`)
 
 // The gate is compared with Caddy's file_server, set up at its most forgiving. A
 // target that passes must serve no prohibited file, even where a second server decodes
@@ -66,6 +70,7 @@ func FuzzPermittedTargetsServeNoProhibitedFile(f *testing.F) {
 	for _, raw := range []string{
 		"/pub/../private/x", "/pub/%2e%2e/s.txt/", "/pub/a#/../../s.txt", "/team", "/board/", "/%c3%a9/x?", "https://h/private/x",
 		"/s.txt%3Fx", "/s.txt%23", "/s.txt%3Bx", "/%40private%3F/x", "/é/x", "/s.txt?a|b", "/a%20b/..%3F/s.txt",
+		"/team;%3F/index.html%3Fx", "/team%3B%23/index.html%23", "/team/;jsessionid=1", "/pub/;x", "/pub/..;/s.txt",
 	} {
 		f.Add(raw)
 	}
@@ -75,11 +80,15 @@ func FuzzPermittedTargetsServeNoProhibitedFile(f *testing.F) {
 		if r == nil || !passes(r) {
 			return
 		}
-		paths := []string{r.URL.Path}
-		if !strings.Contains(raw, ";") { // A raw ; starts one segment's parameters, and does not end the path.
+		// A servlet container removes each segment's parameters, before or after it decodes.
+		early, _ := url.PathUnescape(parameters.ReplaceAllString(r.URL.EscapedPath(), ""))
+		paths := []string{r.URL.Path, early, parameters.ReplaceAllString(r.URL.Path, "")}
+		for _, path := range slices.Clone(paths) {
 			for _, delimiter := range []string{"?", "#", ";"} {
-				before, _, _ := strings.Cut(r.URL.Path, delimiter)
-				paths = append(paths, before)
+				// In a canonical URL, a raw ; starts one segment's parameters and does not end the path.
+				if before, _, _ := strings.Cut(path, delimiter); delimiter != ";" || !strings.Contains(raw, ";") {
+					paths = append(paths, before)
+				}
 			}
 		}
 		for _, path := range paths {

@@ -45,6 +45,10 @@ type Registry struct {
 	crawlers []*Crawler
 	byToken  map[string]*Crawler // keyed in lower case
 	bySigner map[string]*Crawler
+	// lengths has, for each first byte in lower case, a bit set of the tokens' lengths.
+	// It spares most words of a browser's User-Agent a lookup, and those lookups
+	// would be a large share of what a visitor's request costs the gateway.
+	lengths [256]uint64
 }
 
 // Builtin returns the registry without changes.
@@ -82,6 +86,7 @@ func index(crawlers []Crawler) *Registry {
 		token := strings.ToLower(crawler.Token)
 		r.crawlers = append(r.crawlers, &crawler)
 		r.byToken[token] = &crawler
+		r.lengths[token[0]] |= 1 << len(token)
 		if crawler.SignatureAgent != "" {
 			r.bySigner[crawler.SignatureAgent] = &crawler
 		}
@@ -94,17 +99,22 @@ func (r *Registry) All() []*Crawler { return r.crawlers }
 
 // Lookup returns the crawler with a token, in any letter case, or nil.
 func (r *Registry) Lookup(token string) *Crawler {
-	if len(token) > maxTokenLength {
+	if token == "" || r.lengths[toLower(token[0])]&(1<<len(token)) == 0 {
 		return nil
 	}
-	// Every word of every User-Agent is looked up, so this avoids strings.ToLower's allocation.
+	// This avoids strings.ToLower's allocation.
 	lower := append(make([]byte, 0, maxTokenLength), token...)
 	for i, b := range lower {
-		if 'A' <= b && b <= 'Z' {
-			lower[i] = b - 'A' + 'a'
-		}
+		lower[i] = toLower(b)
 	}
 	return r.byToken[string(lower)]
+}
+
+func toLower(b byte) byte {
+	if 'A' <= b && b <= 'Z' {
+		return b - 'A' + 'a'
+	}
+	return b
 }
 
 // BySigner returns the crawler whose key directory is at an origin, or nil.

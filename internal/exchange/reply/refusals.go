@@ -41,7 +41,7 @@ func (c *Refusals) Refuse(w http.ResponseWriter, v *gate.Verdict, origin string)
 // Document returns ProblemOf(v) in JSON. The caller must not change it.
 func (c *Refusals) Document(v *gate.Verdict) []byte {
 	key := refusalKey{status: v.Status, outcome: v.Outcome, detail: v.Detail, tokenError: v.TokenError, agreementURL: v.AgreementURL}
-	if len(v.Decisions) == 0 || len(v.Decisions) > len(key.decisions) || !v.Decisions[0].Evaluated() {
+	if v.Policy == nil || len(v.Decisions) == 0 || len(v.Decisions) > len(key.decisions) || !v.Decisions[0].Evaluated() {
 		return ProblemOf(v).JSON()
 	}
 	copy(key.decisions[:], v.Decisions)

@@ -26,16 +26,16 @@ func (e *Endpoint) refuseForNginx(w http.ResponseWriter, v *gate.Verdict, origin
 	h := w.Header()
 	reply.RefusalHeaders(h, v, origin)
 	reply.SetRetryAfter(h, v.Status)
-	document := e.Guard.Refusals.Document(v)
+	document := bytes.TrimSpace(e.Guard.Refusals.Document(v))
 	if len(document) > maxProblemHeader {
 		problem := reply.ProblemOf(v)
 		problem.Tuples = []gate.Tuple{}
 		problem.Obligations = nil
-		document = problem.JSON()
+		document = bytes.TrimSpace(problem.JSON())
 	}
 	h["Cache-Control"] = []string{"no-store"}
 	h[statusHeader] = []string{strconv.Itoa(v.Status)}
-	h[problemHeader] = []string{string(bytes.TrimSpace(document))}
+	h[problemHeader] = []string{string(document)}
 	if v.Status == http.StatusUnauthorized {
 		w.WriteHeader(http.StatusUnauthorized)
 	} else {
