@@ -39,7 +39,7 @@ func (s *faultyStorage) Store(ctx context.Context, key string, value []byte) err
 	if s.noWrites {
 		return errFault
 	}
-	if _, err := s.Folder.Load(ctx, key); err == nil && !strings.HasSuffix(key, "head.json") {
+	if _, err := s.Load(ctx, key); err == nil && !strings.HasSuffix(key, "head.json") {
 		s.t.Errorf("%s was overwritten", key)
 	}
 	return s.Folder.Store(ctx, key, value)
