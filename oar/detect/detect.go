@@ -36,6 +36,7 @@ type Content struct {
 	Text []byte
 	// Seams is a bit set over the offsets of Text. Bit i is set where inline markup
 	// was removed between Text[i-1] and Text[i], so a word may or may not end there.
+	// In a legacy charset it is also set where a double-byte character could end.
 	Seams []uint64
 	// Hidden returns, in order, the text that markup keeps from a person's sight,
 	// as spans with no type. It is nil for formats that cannot hide text.
@@ -65,7 +66,7 @@ type Fields interface {
 	StartsEntry(offset int) bool
 }
 
-// SeamAt reports whether markup was removed just before Text[i].
+// SeamAt reports whether there is a seam just before Text[i].
 func (c *Content) SeamAt(i int) bool {
 	return i>>6 < len(c.Seams) && c.Seams[i>>6]&(1<<(i&63)) != 0
 }
