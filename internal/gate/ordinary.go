@@ -48,9 +48,7 @@ func parseOrdinary(origin, raw string) (odexa.URL, *OrdinaryPath, error) {
 		return odexa.URL{}, nil, err
 	}
 	p := &OrdinaryPath{Directory: canonicalDirectory(rawPath)}
-	// A servlet container removes each segment's parameters, either before it decodes
-	// the path or after. A ? or # inside a parameter then does not end the path.
-	for _, path := range []string{rawPath, rawParameters.ReplaceAllString(rawPath, ""), anyParameters.ReplaceAllString(rawPath, "")} {
+	for _, path := range withAndWithoutParameters(rawPath) {
 		decoded, _ := url.PathUnescape(path) // checkEscapes has decoded it.
 		p.addReadings(sent, decoded)
 		if !utf8.ValidString(decoded) {
@@ -74,6 +72,16 @@ var (
 	// where Windows drops the spaces of "..%20".
 	blankSegment = regexp.MustCompile(`/(\.|%20)*/|/(\.|%20)+$`)
 )
+
+// withAndWithoutParameters returns a path, and what a servlet container makes of it
+// by removing each segment's ;parameters, either before it decodes the path or after.
+// A ? or # inside a parameter then does not end the path.
+func withAndWithoutParameters(rawPath string) []string {
+	if !strings.Contains(rawPath, ";") && !strings.Contains(rawPath, "%3B") && !strings.Contains(rawPath, "%3b") {
+		return []string{rawPath}
+	}
+	return []string{rawPath, rawParameters.ReplaceAllString(rawPath, ""), anyParameters.ReplaceAllString(rawPath, "")}
+}
 
 func isControl(r rune) bool { return r < ' ' || r == 0x7f }
 
