@@ -90,9 +90,9 @@ func (e *Exchange) MarkForCaches(h http.Header) {
 }
 
 // RestoreCacheMarks undoes what a handler outside ours did to the cache headers of
-// a response that was marked, or of any answer to an agent.
+// a response that was marked, or of any answer to an agent whose verdict is enforced.
 func (e *Exchange) RestoreCacheMarks(h http.Header) {
-	if e.Caches.marked || e.Client.Agent {
+	if e.Caches.marked || e.Client.Agent && !e.Monitored {
 		e.MarkForCaches(h)
 	}
 }
