@@ -5,6 +5,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/flate"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"image"
@@ -105,6 +106,15 @@ func TestOARReadsCompressedTextWhateverItsName(t *testing.T) {
 	wantWithheld(t, "too large", c.Get(testkit.GPTBot, "/disk/huge.log.gz", "Range: bytes=1-"), 502, "gateway/CREDENTIALS")
 }
 
+// stoppingEarly returns the gzip of a text, without the block that ends it.
+func stoppingEarly(text string) string {
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	_, _ = io.WriteString(w, text)
+	_ = w.Flush()
+	return out.String()
+}
+
 func TestOARToleratesTheCodingsThatBrowsersDo(t *testing.T) {
 	var raw bytes.Buffer
 	deflater, _ := flate.NewWriter(&raw, flate.BestSpeed)
@@ -113,17 +123,18 @@ func TestOARToleratesTheCodingsThatBrowsersDo(t *testing.T) {
 	zipped := compressed(t, body.Gzip, leakyText)
 	c := labelledFiles(t, map[string]string{
 		"/plain": leakyText, "/gzip": zipped, "/newline": zipped + "\n", "/comment": zipped + "<!-- " + leakedToken + " -->",
-		"/unsummed": zipped[:len(zipped)-8], "/half": zipped[:len(zipped)-20], "/raw": raw.String(),
+		"/unsummed": zipped[:len(zipped)-8], "/half": stoppingEarly("KEY=" + leakedToken[:30]), "/unfinished": stoppingEarly(leakyText + leakedToken[:30]),
+		"/raw":  raw.String(),
 		"/zlib": compressed(t, body.Deflate, leakyText), "/br": compressed(t, body.Brotli, leakyText),
 	}, new(atomic.Int64)).Client(testkit.HTTP1)
 	for _, target := range []string{
 		"/plain?coding=UTF-8", "/plain?coding=none", "/plain?coding=aws-chunked", "/plain?coding=text/html", "/plain?coding=gzip",
 		"/gzip?coding=x-gzip", "/gzip?coding=aws-chunked,gzip", "/newline?coding=gzip", "/comment?coding=gzip", "/unsummed?coding=gzip",
-		"/raw?coding=deflate", "/zlib?coding=deflate",
+		"/unfinished?coding=gzip", "/raw?coding=deflate", "/zlib?coding=deflate",
 	} {
 		wantEveryWay(t, c, "/proxy"+target+"&type=text/html", cleanText)
 	}
-	for _, target := range []string{"/half?coding=gzip", "/zlib?coding=compress", "/raw?coding=none", "/br?coding=UTF-8"} {
+	for _, target := range []string{"/half?coding=gzip", "/unfinished?coding=", "/zlib?coding=compress", "/raw?coding=none", "/br?coding=UTF-8"} {
 		wantWithheld(t, target, c.Get(testkit.GPTBot, "/proxy"+target+"&type=text/html"), 502, "gateway/CREDENTIALS")
 	}
 	const events = "&type=text/event-stream"

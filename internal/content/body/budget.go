@@ -67,6 +67,8 @@ func (c Client) groupKeys() []groupKey {
 type group struct {
 	used   int64
 	leases []*Lease
+	// pace is that of all the group's transfers together.
+	pace pace
 }
 
 // Budget bounds the memory of all inspections, and each client's share of it.
@@ -142,11 +144,20 @@ func (g *group) hasRoom(l *Lease, want, share int64) bool {
 	return l.held == largest || total-max(largest, want) <= share
 }
 
-// slowest returns the group's largest lease whose transfer has fallen below MinRate, if any.
-func (g *group) slowest(now time.Time) *Lease {
+// slowest returns the largest slow transfer that may be cut off to make room in a group, if any.
+//
+// The transfers on a connection share its bandwidth. So they are never cut off for
+// each other, and are cut off for their own client only if the whole connection is slow.
+func (b *Budget) slowest(full groupKey, now time.Time) *Lease {
+	if full.scope == oneConnection {
+		return nil
+	}
 	var found *Lease
-	for _, l := range g.leases {
-		slow := l.cutOff != nil && now.Sub(l.lastProgress) > time.Second
+	for _, l := range b.groups[full].leases {
+		slow := l.cutOff != nil && l.pace.isSlow(now)
+		if slow && full.scope == oneClient && l.client.Connection != "" {
+			slow = b.groups[groupKey{oneConnection, l.client}].pace.isSlow(now)
+		}
 		if slow && (found == nil || l.held > found.held) {
 			found = l
 		}
@@ -164,7 +175,7 @@ func (b *Budget) record(l *Lease, held int64) {
 	for _, key := range l.client.groupKeys() {
 		g := b.groups[key]
 		if g == nil {
-			g = &group{}
+			g = &group{pace: pace{since: time.Now()}}
 			b.groups[key] = g
 		}
 		g.used += change

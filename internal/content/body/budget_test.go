@@ -99,6 +99,34 @@ func TestOneClientTakesOnlyAShare(t *testing.T) {
 	}
 }
 
+// A CDN sends many requests at once, and each has only a part of its connection's bandwidth.
+func TestBurstFromOneAddressIsQueued(t *testing.T) {
+	for _, connections := range []int{1, 4} {
+		synctest.Test(t, func(t *testing.T) {
+			const size, steps = 400_000, 20
+			budget := NewBudget(256 << 20)
+			var all sync.WaitGroup
+			for i := range 250 * connections / 2 {
+				all.Go(func() {
+					lease := budget.Lease(t.Context(), clientAt(1, i%connections))
+					defer lease.Close()
+					if err := lease.Reserve(size); err != nil {
+						t.Errorf("%d connections: %v", connections, err)
+						return
+					}
+					lease.Shrink(size)
+					lease.StartTransfer(func() { t.Errorf("%d connections: a transfer was cut off", connections) })
+					for range steps {
+						time.Sleep(time.Second / 5)
+						lease.Moved(size / steps)
+					}
+				})
+			}
+			all.Wait()
+		})
+	}
+}
+
 func TestSpentBudget(t *testing.T) {
 	const limit = 64 << 20
 	for _, tt := range []struct {
@@ -113,7 +141,7 @@ func TestSpentBudget(t *testing.T) {
 		{"a steady transfer is left alone", MinRate, clientAt(2, 1), 2 << 20, ErrBudget, baseWait},
 		{"a larger body waits longer", MinRate, clientAt(2, 1), 4 << 20, ErrBudget, baseWait + time.Second},
 		{"a slow transfer is cut off", MinRate - 8, clientAt(2, 1), 2 << 20, nil, time.Second + 2*retryEvery},
-		{"but not for its own connection", MinRate - 8, clientAt(1, 1), 2 << 20, ErrBudget, baseWait},
+		{"but not for its own connection", MinRate / 8, clientAt(1, 1), 2 << 20, ErrBudget, baseWait + time.Second + retryEvery},
 		{"more than there is fails at once", MinRate * 2, clientAt(2, 1), limit / Multiple, ErrBudget, 0},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

@@ -59,6 +59,9 @@ func (b *Buffer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// Truncate keeps only the first n bytes.
+func (b *Buffer) Truncate(n int) { b.data = b.data[:n] }
+
 // Free empties the buffer, and lets another response use its memory.
 func (b *Buffer) Free() {
 	Recycle(b.data)

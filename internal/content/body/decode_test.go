@@ -155,6 +155,9 @@ func TestSniff(t *testing.T) {
 		{"application/x-brotli", "", "", encode(t, page, Brotli), "[] [br] true"},
 		{html, "", "example.com.br", latin, "[] [] true"},
 		{generic, "", "a.gz", encode(t, make([]byte, 1<<20), Gzip), "[] [gzip] false"},
+		{generic, "", "a.log.1.gz", encode(t, slices.Concat(make([]byte, 1<<20), page), Gzip), "[] [gzip] true"},
+		{generic, "", "a.log", slices.Concat(make([]byte, 600), page), "[] [] true"},
+		{generic, "", "a.log", noise(5000), "[] [] false"},
 		{generic, "", "a.gz", slices.Concat(gzipMagic, page), "[] [] true"},
 	} {
 		labels := Labels{ContentType: tt.contentType, ContentEncoding: []string{tt.encoding}, FileName: tt.name}

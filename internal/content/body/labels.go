@@ -71,6 +71,12 @@ func (l Labels) InnerType() string {
 	return ""
 }
 
+// suggestLog reports whether the name is one like access.log, access.log.1 or access.log-20270101.gz.
+func (l Labels) suggestLog() bool {
+	name := l.FileName + "."
+	return strings.Contains(name, ".log.") || strings.Contains(name, ".log-")
+}
+
 // suggestBrotli reports whether the body may be a Brotli file, which has no magic number.
 func (l Labels) suggestBrotli() bool {
 	contentType := media.Essence(l.ContentType)

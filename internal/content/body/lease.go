@@ -16,6 +16,9 @@ const (
 	// waitPerSecond bytes that it wants, since large bodies take turns.
 	baseWait      = 3 * time.Second
 	waitPerSecond = Multiple * (4 << 20)
+	// queueWait is how long it may wait instead behind its own client's responses,
+	// as long as those keep moving. A burst from a CDN is a queue, not a shortage.
+	queueWait = 15 * time.Second
 	// retryEvery is how often a waiting lease tries again.
 	retryEvery = 50 * time.Millisecond
 )
@@ -25,7 +28,9 @@ type Lease struct {
 	budget *Budget
 	client Client
 	ctx    context.Context
-	waited time.Duration
+	// waited is the time spent waiting for memory, and stalled is the part of it
+	// that was not spent in a moving queue.
+	waited, stalled time.Duration
 	// The lease holds forBody bytes for the body, and forCodecs for decoders and encoders.
 	forBody, forCodecs int64
 
@@ -33,10 +38,7 @@ type Lease struct {
 	held int64
 	// cutOff ends the transfer that is in progress. It is nil if there is none.
 	cutOff func()
-	// lastProgress is when the transfer last completed MinRate bytes, and moved
-	// is how many it has moved since.
-	lastProgress time.Time
-	moved        int
+	pace   pace
 }
 
 // Lease opens an empty lease for one response. It stops waiting for memory when ctx ends.
@@ -101,7 +103,9 @@ func (l *Lease) resize(forBody, forCodecs int64) error {
 // budget's mutex for a moment. It fails if there is no point in waiting longer.
 func (l *Lease) wait(full groupKey, want int64) error {
 	b := l.budget
-	outOfTime := l.waited >= baseWait+time.Duration(want/waitPerSecond)*time.Second || l.ctx.Err() != nil
+	start := time.Now()
+	patience := baseWait + time.Duration(want/waitPerSecond)*time.Second
+	outOfTime := l.stalled >= patience || l.waited >= max(patience, queueWait) || l.ctx.Err() != nil
 	switch {
 	case want > b.ceiling(want):
 		return fmt.Errorf("%w: a memory_budget of %d bytes is too small for this body", ErrBudget, b.limit)
@@ -111,21 +115,22 @@ func (l *Lease) wait(full groupKey, want int64) error {
 		return ErrBudget
 	}
 
-	start := time.Now()
-	l.lastProgress = start // waiting is not the peer's fault
+	isQueued := full.scope != everyone && !b.groups[full].pace.isSlow(start)
+	l.pace.since = start // waiting is not the peer's fault
 	cutOff := func() {}
-	// A client gains nothing if one of its downloads is cut off to start another.
-	if full.scope != oneConnection || want <= smallLease {
-		if slow := b.groups[full].slowest(start); slow != nil {
-			cutOff = slow.cutOff
-			slow.lastProgress = start
-		}
+	if slow := b.slowest(full, start); slow != nil {
+		cutOff = slow.cutOff
+		slow.pace.since = start // so that the next lease to wait picks another
 	}
 	b.mu.Unlock()
 	defer b.mu.Lock()
 	cutOff()
 	time.Sleep(retryEvery)
-	l.waited += time.Since(start)
+	elapsed := time.Since(start)
+	l.waited += elapsed
+	if !isQueued {
+		l.stalled += elapsed
+	}
 	return nil
 }
 
@@ -138,8 +143,7 @@ func (l *Lease) StartTransfer(cutOff func()) {
 	l.budget.mu.Lock()
 	defer l.budget.mu.Unlock()
 	l.cutOff = cutOff
-	l.lastProgress = now
-	l.moved = 0
+	l.pace = pace{since: now}
 }
 
 // EndTransfer marks the end of the wait for a peer.
@@ -151,11 +155,29 @@ func (l *Lease) EndTransfer() {
 
 // Moved records n bytes of progress in a transfer.
 func (l *Lease) Moved(n int) {
+	now := time.Now()
 	l.budget.mu.Lock()
 	defer l.budget.mu.Unlock()
-	l.moved += n
-	if l.moved >= MinRate {
-		l.lastProgress = time.Now()
-		l.moved = 0
+	l.pace.add(n, now)
+	for _, key := range l.client.groupKeys() {
+		if g := l.budget.groups[key]; g != nil {
+			g.pace.add(n, now)
+		}
 	}
 }
+
+// pace tells whether bytes move at MinRate or faster.
+type pace struct {
+	// moved counts the bytes since the last time that they added up to MinRate.
+	moved int
+	since time.Time
+}
+
+func (p *pace) add(n int, now time.Time) {
+	p.moved += n
+	if p.moved >= MinRate {
+		*p = pace{since: now}
+	}
+}
+
+func (p *pace) isSlow(now time.Time) bool { return now.Sub(p.since) > time.Second }

@@ -75,7 +75,7 @@ func (l *Lease) startSending(w http.ResponseWriter) *sender {
 }
 
 func (s *sender) Write(p []byte) (written int, err error) {
-	for chunk := range slices.Chunk(p, MinRate) {
+	for chunk := range slices.Chunk(p, MinRate/2) {
 		s.mu.Lock()
 		isCut := s.isCut
 		s.mu.Unlock()

@@ -1,6 +1,7 @@
 package body
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -79,6 +80,10 @@ func (l *Lease) Sniff(labels Labels, data []byte, final bool) (Layout, error) {
 	}
 	if unknown != "" && mayHideText(unknown, contentType, data) {
 		return layout, fmt.Errorf("%w: the body is not text, and cannot be decoded as %.32q", ErrCoding, unknown)
+	}
+	if labels.suggestLog() && bytes.HasPrefix(data, make([]byte, media.MagicLen)) {
+		// A log that was rotated by truncating it begins with a hole of zeros, of any length.
+		data = bytes.TrimLeft(data, "\x00")
 	}
 	layout.Type = media.Classify(contentType, data)
 	return layout, nil

@@ -2,10 +2,13 @@ package filter
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"strings"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/content/inspect"
+	"github.com/odexa-gateway/caddy-odexa/internal/content/media"
 )
 
 // deliver takes a whole text body the rest of its way.
@@ -20,6 +23,11 @@ func (w *writer) deliver() {
 		defer text.Free()
 		var err error
 		hasTrailing, err = w.lease.Decode(text, bytes.NewReader(w.raw.Bytes()), layout.Codings())
+		// A browser shows a page whose compression stops early. A file that does
+		// is damaged, and compressing it again would hide that.
+		if errors.Is(err, io.ErrUnexpectedEOF) && len(layout.File) == 0 && dropUnfinished(text) {
+			err = nil
+		}
 		if err != nil {
 			text.Free()
 			w.giveUp(err)
@@ -71,6 +79,13 @@ func (w *writer) deliver() {
 	}
 	w.lease.Shrink(held)
 	w.send(data, intact)
+}
+
+// dropUnfinished cuts a text that stops early back to its last whole line, tag or
+// object, since no rule would find half a credential. It reports whether any text is left.
+func dropUnfinished(text *body.Buffer) bool {
+	text.Truncate(bytes.LastIndexAny(text.Bytes(), "\n>}") + 1)
+	return text.Len() > 0 && media.IsText(text.Bytes())
 }
 
 // send answers the client with an inspected body, and with validators that

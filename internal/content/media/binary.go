@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -87,6 +88,9 @@ func KnownBinary(contentType string, head []byte) bool {
 	if bytes.IndexByte(head[:min(len(head), MagicLen)], '%') >= 0 && pageDescription.Match(head) {
 		return true
 	}
+	if hasSignature(head, textlikeMagic) {
+		return true
+	}
 	// Each of the other formats has a zero in a size or a flag soon after its magic number.
 	return len(head) > MagicLen && bytes.IndexByte(head[MagicLen:], 0) >= 0 && hasMagic(head)
 }
@@ -96,15 +100,31 @@ var (
 	gitPacket = regexp.MustCompile(`^[0-9a-f]{4}`)
 	// pageDescription matches PDF and PostScript, which can be all ASCII. A PDF's
 	// first line is followed by a comment of bytes above ASCII, or by an object.
-	pageDescription = regexp.MustCompile(`^\x{FEFF}?\s*(%PDF-\d\.\d\s+(% ?[^\x00-\x7f]{2}|(%[^\r\n]*\s+)*\d+\s+\d+\s+obj)|%!PS-Adobe[^\r\n]*\s+%)`)
+	pageDescription = regexp.MustCompile(`^\x{FEFF}?\s*(%PDF-\d\.\d[\w ]*\s+(% ?[^\x00-\x7f]{2}|(%[^\r\n]*\s+)*\d+\s+\d+\s+obj)|%!PS-Adobe[^\r\n]*\s+%)`)
 )
+
+// signature is a magic number, and its place in a file.
+type signature struct {
+	offset int
+	magic  string
+}
+
+func hasSignature(head []byte, signatures []signature) bool {
+	return slices.ContainsFunc(signatures, func(s signature) bool {
+		return len(head) > s.offset && bytes.HasPrefix(head[s.offset:], []byte(s.magic))
+	})
+}
+
+// textlikeMagic lists formats whose first kilobytes may have no zero after the magic number.
+var textlikeMagic = []signature{
+	{0, "\x47\x1f\xff\x10\xff\xff\xff\xff"}, // an MPEG transport stream that begins with padding
+	{0, "YUV4MPEG2 W"},                      // raw video
+	{3, "\x00\x00\x00\x00\x00{\""},          // safetensors, which begins with a length and a JSON index
+}
 
 // moreMagic lists formats that http.DetectContentType does not know, and that
 // may have text or padding near their start.
-var moreMagic = []struct {
-	offset int
-	magic  string
-}{
+var moreMagic = []signature{
 	{4, "ftyp"}, {4, "styp"}, {4, "moof"}, // QuickTime, AVIF, HEIC and segments of MP4
 	{0, "II*\x00"}, {0, "MM\x00*"}, // TIFF
 	{0, "\xff\xfb"}, {0, "\xff\xf3"}, // MP3 without tags
@@ -112,16 +132,17 @@ var moreMagic = []struct {
 	{0, "\x7fELF"}, {0, "!<arch>\n"}, {0, "SQLite format 3\x00"}, {257, "ustar"},
 }
 
+// isTransportStream reports whether head holds MPEG packets, with so many bytes before each.
+func isTransportStream(head []byte, prefix int) bool {
+	const sync = 0x47 // begins every packet
+	step := prefix + 188
+	return len(head) > prefix+2*step && head[prefix] == sync && head[prefix+step] == sync && head[prefix+2*step] == sync
+}
+
 // hasMagic reports whether head begins like a binary format other than a compressed stream.
 func hasMagic(head []byte) bool {
-	for _, format := range moreMagic {
-		if len(head) > format.offset && bytes.HasPrefix(head[format.offset:], []byte(format.magic)) {
-			return true
-		}
-	}
-	// Every packet of an MPEG transport stream begins with the same byte.
-	const packet, sync = 188, 0x47
-	if len(head) > 2*packet && head[0] == sync && head[packet] == sync && head[2*packet] == sync {
+	// Blu-ray and camcorders put four bytes before each packet of a transport stream.
+	if hasSignature(head, moreMagic) || isTransportStream(head, 0) || isTransportStream(head, 4) {
 		return true
 	}
 	// Some of net/http's magic numbers are ordinary letters, such as "BM" and "ID3".
