@@ -77,11 +77,13 @@ type Budget struct {
 	limit  int64
 	used   int64
 	groups map[groupKey]*group
+	// favoured counts the leases that wait for room in each group, and go first.
+	favoured map[groupKey]int
 }
 
 // NewBudget returns a budget of limit bytes.
 func NewBudget(limit int64) *Budget {
-	return &Budget{limit: limit, groups: map[groupKey]*group{}}
+	return &Budget{limit: limit, groups: map[groupKey]*group{}, favoured: map[groupKey]int{}}
 }
 
 // SetLimit changes the limit. Leases keep what they hold.
@@ -115,7 +117,15 @@ func (b *Budget) fullGroup(l *Lease, want int64) (key groupKey, full bool) {
 	if b.used+want <= b.limit/16 {
 		return groupKey{}, false // this is less than any share
 	}
-	for _, key := range l.client.groupKeys() {
+	keys := l.client.groupKeys()
+	if want > smallLease && l.held == 0 {
+		for i, key := range keys[:len(keys)-1] {
+			if b.groups[key] != nil && b.favoured[keys[i+1]] > 0 {
+				return key, true
+			}
+		}
+	}
+	for _, key := range keys {
 		share := b.limit / 16 * sixteenths[key.scope]
 		switch {
 		case want <= smallLease && key.scope == everyone:
@@ -128,6 +138,28 @@ func (b *Budget) fullGroup(l *Lease, want int64) (key groupKey, full bool) {
 		}
 	}
 	return groupKey{scope: everyone}, b.used-l.held+want > b.ceiling(want)
+}
+
+// favour puts l, which waits for room in a group, ahead of the large bodies of the
+// connections and clients that hold memory, if its own holds none. Otherwise a
+// client with a long queue would take all that becomes free. It lasts until undo is called.
+func (b *Budget) favour(l *Lease, full scope) (undo func()) {
+	var ahead []groupKey
+	keys := l.client.groupKeys()
+	for i, key := range keys {
+		if own := b.groups[key]; key.scope < full && (own == nil || own.used == l.held) {
+			ahead = append(ahead, keys[i+1])
+			b.favoured[keys[i+1]]++
+		}
+	}
+	return func() {
+		for _, key := range ahead {
+			b.favoured[key]--
+			if b.favoured[key] == 0 {
+				delete(b.favoured, key)
+			}
+		}
+	}
 }
 
 // hasRoom reports whether the group's leases, but for the largest, would fit
@@ -147,16 +179,19 @@ func (g *group) hasRoom(l *Lease, want, share int64) bool {
 // slowest returns the largest slow transfer that may be cut off to make room in a group, if any.
 //
 // The transfers on a connection share its bandwidth. So they are never cut off for
-// each other, and are cut off for their own client only if the whole connection is slow.
+// each other. While a client's responses move as a whole, one is cut off for that
+// client only if its whole connection has been slow for as long as baseWait.
 func (b *Budget) slowest(full groupKey, now time.Time) *Lease {
 	if full.scope == oneConnection {
 		return nil
 	}
+	g := b.groups[full]
+	isMoving := full.scope == oneClient && !g.pace.isSlow(now)
 	var found *Lease
-	for _, l := range b.groups[full].leases {
+	for _, l := range g.leases {
 		slow := l.cutOff != nil && l.pace.isSlow(now)
-		if slow && full.scope == oneClient && l.client.Connection != "" {
-			slow = b.groups[groupKey{oneConnection, l.client}].pace.isSlow(now)
+		if slow && isMoving && l.client.Connection != "" {
+			slow = now.Sub(b.groups[groupKey{oneConnection, l.client}].pace.since) > baseWait
 		}
 		if slow && (found == nil || l.held > found.held) {
 			found = l

@@ -127,6 +127,31 @@ func TestBurstFromOneAddressIsQueued(t *testing.T) {
 	}
 }
 
+// The memory of a download that is cut off must not go to the same client's next one.
+func TestQueueYieldsToWhoeverHoldsNothing(t *testing.T) {
+	for _, other := range []Client{clientAt(2, 1), clientAt(1, 2)} {
+		synctest.Test(t, func(t *testing.T) {
+			budget := NewBudget(256 << 20)
+			var all sync.WaitGroup
+			defer all.Wait()
+			for range 500 {
+				all.Go(func() {
+					lease := budget.Lease(t.Context(), clientAt(1, 1))
+					if lease.Reserve(3e6) == nil {
+						lease.Shrink(3e6)
+						lease.StartTransfer(lease.Close)
+					}
+				})
+			}
+			time.Sleep(time.Second / 2)
+			start := time.Now()
+			if err := budget.Lease(t.Context(), other).Reserve(30e6); err != nil || time.Since(start) > 2*time.Second {
+				t.Errorf("%v got %v after %v", other, err, time.Since(start))
+			}
+		})
+	}
+}
+
 func TestSpentBudget(t *testing.T) {
 	const limit = 64 << 20
 	for _, tt := range []struct {

@@ -151,7 +151,10 @@ func (g *gzipReader) nextMember() error {
 	if err != nil {
 		return err
 	}
-	if !bytes.Equal(next, gzipMagic) || g.header.Reset(g.source) != nil {
+	if !bytes.Equal(next, gzipMagic) {
+		return errTrailing
+	}
+	if err := g.header.Reset(g.source); err != nil {
 		return errTrailing
 	}
 	return g.data.(flate.Resetter).Reset(g.source, nil)

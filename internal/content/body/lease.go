@@ -115,6 +115,8 @@ func (l *Lease) wait(full groupKey, want int64) error {
 		return ErrBudget
 	}
 
+	undo := b.favour(l, full.scope)
+	defer undo()
 	isQueued := full.scope != everyone && !b.groups[full].pace.isSlow(start)
 	l.pace.since = start // waiting is not the peer's fault
 	cutOff := func() {}

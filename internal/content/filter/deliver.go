@@ -3,6 +3,7 @@ package filter
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -25,8 +26,8 @@ func (w *writer) deliver() {
 		hasTrailing, err = w.lease.Decode(text, bytes.NewReader(w.raw.Bytes()), layout.Codings())
 		// A browser shows a page whose compression stops early. A file that does
 		// is damaged, and compressing it again would hide that.
-		if errors.Is(err, io.ErrUnexpectedEOF) && len(layout.File) == 0 && dropUnfinished(text) {
-			err = nil
+		if errors.Is(err, io.ErrUnexpectedEOF) && len(layout.File) == 0 {
+			err = dropUnfinished(text)
 		}
 		if err != nil {
 			text.Free()
@@ -82,10 +83,13 @@ func (w *writer) deliver() {
 }
 
 // dropUnfinished cuts a text that stops early back to its last whole line, tag or
-// object, since no rule would find half a credential. It reports whether any text is left.
-func dropUnfinished(text *body.Buffer) bool {
+// object, since no rule would find half a credential. It fails if no text is left.
+func dropUnfinished(text *body.Buffer) error {
 	text.Truncate(bytes.LastIndexAny(text.Bytes(), "\n>}") + 1)
-	return text.Len() > 0 && media.IsText(text.Bytes())
+	if text.Len() == 0 || !media.IsText(text.Bytes()) {
+		return fmt.Errorf("%w: %w", body.ErrCoding, io.ErrUnexpectedEOF)
+	}
+	return nil
 }
 
 // send answers the client with an inspected body, and with validators that

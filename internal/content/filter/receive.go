@@ -143,8 +143,10 @@ func (w *writer) passOn(content inspect.Content) {
 	w.lease.EndTransfer()
 	w.release(content)
 	w.lease.Shrink(w.raw.Cap())
-	if w.state == streaming && w.lease.Send(w.client, w.raw.Bytes()) != nil {
-		w.drop(answered)
+	if w.state == streaming {
+		if err := w.lease.Send(w.client, w.raw.Bytes()); err != nil {
+			w.drop(answered)
+		}
 	}
 	w.raw.Free()
 	w.lease.Shrink(0)

@@ -21,8 +21,11 @@ func (w *writer) release(content inspect.Content) {
 	case isProbe, isWhole:
 		w.unread = &unreadResource{content: content, mediaType: w.head.MediaType, version: w.version()}
 		w.askAgain(stepAsked)
-	case w.judge(content):
-		w.commit(w.precondition())
+	default:
+		w.judge(content)
+		if w.state != refusing {
+			w.commit(w.precondition())
+		}
 	}
 }
 
@@ -64,13 +67,12 @@ func (w *writer) releaseAsked() {
 	w.release(w.unread.content)
 }
 
-// judge runs the rules on a response that they will not edit, and reports whether it may go out.
-func (w *writer) judge(content inspect.Content) bool {
+// judge runs the rules on a response that they will not edit, and refuses it if they say so.
+func (w *writer) judge(content inspect.Content) {
 	refusal := w.inspection.Respond(w.head, content).Refusal
 	if refusal != nil {
 		w.refuse(refusal)
 	}
-	return refusal == nil
 }
 
 // precondition returns the status to send and the state that follows. If one of

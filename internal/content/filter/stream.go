@@ -41,7 +41,10 @@ func (w *writer) beginStream(typ media.Type, splitter body.Splitter) {
 	}
 	// The rules see the headers first, so that a block by media type is a 403. That
 	// is skipped if they have side effects, which would then count one event too many.
-	if !w.needs.SideEffects && !w.judge(inspect.Content{}) {
+	if !w.needs.SideEffects {
+		w.judge(inspect.Content{})
+	}
+	if w.state == refusing {
 		return
 	}
 	w.stream = &stream{typ: typ, splitter: splitter, unknownCoding: unknown != "", event: w.lease.NewBuffer(w.MaxBody)}
@@ -129,7 +132,8 @@ func (w *writer) split(p []byte) (int, error) {
 func (w *writer) giveUpStream(cause error) error {
 	s := w.stream
 	defer s.event.Free()
-	if w.inspection.Respond(w.head, inspect.Content{Err: cause}).Refusal != nil {
+	delivery := w.inspection.Respond(w.head, inspect.Content{Err: cause})
+	if delivery.Refusal != nil {
 		return errUnwanted
 	}
 	s.unread = true

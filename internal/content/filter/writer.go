@@ -297,7 +297,8 @@ func (w *writer) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 		w.state = streaming
 	case isWebSocket(w.request): // the handler will write its own 101
 		w.head = inspect.Head{Status: http.StatusSwitchingProtocols, Header: w.client.Header()}
-		if w.judge(inspect.Content{}) {
+		w.judge(inspect.Content{})
+		if w.state != refusing {
 			w.state = streaming
 		}
 	}
