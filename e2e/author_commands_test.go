@@ -223,7 +223,8 @@ func TestAutoRenewPublishesTheSameBytesAcrossAFleet(t *testing.T) {
 		if file, _ := os.ReadFile(filepath.Join(g.Dir, "odexa.json")); string(file) != p.JSON() {
 			t.Errorf("the file was changed to %s", file)
 		}
-		if published = append(published, got.Body); i == 0 {
+		published = append(published, got.Body)
+		if i == 0 {
 			time.Sleep(time.Second) // so that a renewal of the second gateway's own would have other dates
 		}
 	}

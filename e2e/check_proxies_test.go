@@ -208,7 +208,8 @@ func (s checkedSite) answersUnavailable(t *testing.T) {
 	s.gateway.Write("odexa.json", expired.JSON())
 	testkit.Eventually(t, "the expired policy", func() bool { return s.proxy.Get(testkit.Googlebot, "/a").Status != 200 })
 	got := s.proxy.Get(testkit.Googlebot, "/a")
-	if wantVerdict(t, "expired", got, 503, "expired"); got.Header.Get("Retry-After") == "" {
+	wantVerdict(t, "expired", got, 503, "expired")
+	if got.Header.Get("Retry-After") == "" {
 		t.Errorf("a 503 without Retry-After: %v", got.Header)
 	}
 	if got := s.proxy.Get(testkit.Browser, "/a"); got.Status != 200 {

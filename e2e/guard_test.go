@@ -46,7 +46,8 @@ func TestGuardExample(t *testing.T) {
 	var entry struct {
 		OriginGuard string `json:"origin_guard"`
 	}
-	if g.AccessLog("/odexa.json", &entry); entry.OriginGuard != "header" {
+	g.AccessLog("/odexa.json", &entry)
+	if entry.OriginGuard != "header" {
 		t.Errorf("the access log names the check %q", entry.OriginGuard)
 	}
 	if log := g.Log(); strings.Contains(log, current[1:]) || strings.Contains(log, next) || strings.Contains(log, "not trusted") {
@@ -68,7 +69,8 @@ func TestGuardKeepsItsSecretFromEveryLog(t *testing.T) {
 	}
 	g.WaitLog("http.log.error")
 	g.WaitLog(`"X-Origin-Secret":["REDACTED"]`)
-	if g.Stop(); strings.Contains(g.Log(), secret) {
+	g.Stop()
+	if strings.Contains(g.Log(), secret) {
 		t.Error("the log has the secret")
 	}
 }

@@ -106,7 +106,8 @@ handle_errors {
 			if zipped.Header.Get("Content-Encoding") == "gzip" {
 				zipped.Body = decompressed(t, body.Gzip, zipped.Body)
 			}
-			if wantBody(t, target+" compressed", zipped, status, cleanText); status == 200 {
+			wantBody(t, target+" compressed", zipped, status, cleanText)
+			if status == 200 {
 				wantBody(t, target+" revalidated", ask("GET", tail, "If-None-Match: "+whole.Header.Get("Etag")), 304, "")
 				wantBody(t, target+" resumed", ask("GET", tail, "If-Range: "+whole.Header.Get("Etag")), 206, part)
 			}
@@ -132,7 +133,8 @@ oar @beside rules.yaml`, manyWays(t))
 		defer resp.Body.Close()
 		text, err := io.ReadAll(resp.Body)
 		resp.Header.Del("Date")
-		if resp.Header.Del("Vary"); !strings.Contains(target, "type=") {
+		resp.Header.Del("Vary")
+		if !strings.Contains(target, "type=") {
 			resp.Header.Del("Content-Type") // the server guesses one unless the head has left before the body comes
 		}
 		return fmt.Sprint(resp.StatusCode, resp.Header, resp.Trailer, body.ETag(text), err)

@@ -52,7 +52,8 @@ func TestOARSitesWithTheSameRulesShareOneSet(t *testing.T) {
 		c := testkit.NewClient(t, fmt.Sprintf("http://%s.test:%d", name, g.Port), testkit.HTTP1)
 		testkit.Eventually(t, "the edit at "+name, func() bool { return c.Get(testkit.GPTBot, "/").Status == 403 })
 	}
-	if g.Stop(); strings.Count(g.Log(), "updated the rules") != 2 {
+	g.Stop()
+	if strings.Count(g.Log(), "updated the rules") != 2 {
 		t.Error("four sites with two kinds of rules do not have two sets")
 	}
 }

@@ -84,7 +84,8 @@ func TestOARBlocksBeforeTheUpstream(t *testing.T) {
 		}
 	}
 	wantWithheld(t, "a path with two readings", c.Get(testkit.GPTBot, "/private/..;/../x"), 502, "PRIVATE")
-	if c.Get(testkit.GPTBot, "/public"); reached.Load() != 1 {
+	c.Get(testkit.GPTBot, "/public")
+	if reached.Load() != 1 {
 		t.Errorf("the upstream was asked %d times", reached.Load())
 	}
 	g.WaitLog(`"msg":"a rule published an event","rule":"PRIVATE","anchor":"tool.pre_invoke","effect":"block"`)
@@ -107,7 +108,8 @@ func TestOARTransforms(t *testing.T) {
 	wantBody(t, "HTML note", echoed(c, "GPTBot", "text/html", "<body>a</body>"), 200, "<body>a© &lt;us&gt;&#13;\nX: y</body>")
 	for mediaType, text := range map[string]string{"application/json": "[1]", "image/png": noise(5000)} {
 		got := echoed(c, "GPTBot", mediaType, text)
-		if wantBody(t, mediaType, got, 200, text); got.Header.Get("OAR-Annotation") != `%"%c2%a9 <us> X: y"` {
+		wantBody(t, mediaType, got, 200, text)
+		if got.Header.Get("OAR-Annotation") != `%"%c2%a9 <us> X: y"` {
 			t.Errorf("%s: %v", mediaType, got.Header)
 		}
 	}

@@ -52,7 +52,8 @@ func TestAliasSpellings(t *testing.T) {
 	authority := strings.TrimPrefix(g.Origin, "https:")
 	for target, status := range map[string]int{"/public/a": 200, "/private/x": 403, "/public/a#/../../private/x": 400} {
 		req := c.Request("GET", testkit.Googlebot, "/")
-		if req.URL.Opaque = authority + target; c.Do(req).Status != status {
+		req.URL.Opaque = authority + target
+		if c.Do(req).Status != status {
 			t.Errorf("the absolute form of %s did not get %d", target, status)
 		}
 	}
@@ -102,7 +103,8 @@ func TestRewritesAreExaminedAgain(t *testing.T) {
 					t.Errorf("HTTP/%d: the route does not lead to the file: %d", protocol, got.Status)
 				}
 				got := c.Get(testkit.Googlebot, "/public/b")
-				if wantNoLeak(t, fmt.Sprint("HTTP/", protocol), got); got.Header.Get("X-Site") != "kept" {
+				wantNoLeak(t, fmt.Sprint("HTTP/", protocol), got)
+				if got.Header.Get("X-Site") != "kept" {
 					t.Errorf("HTTP/%d: the site's own header is gone", protocol)
 				}
 			}

@@ -131,7 +131,8 @@ func TestPolicySourceDownFor300Seconds(t *testing.T) {
 	for refused := false; !refused; time.Sleep(time.Second) {
 		sent := time.Now()
 		got := c.Get(testkit.Googlebot, "/")
-		if refused = got.Status != 200; refused {
+		refused = got.Status != 200
+		if refused {
 			wantVerdict(t, "at last", got, 503, "policy_unavailable")
 		}
 		if refused && time.Since(before) < 300*time.Second || !refused && sent.Sub(after) >= 300*time.Second {

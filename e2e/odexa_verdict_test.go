@@ -208,7 +208,8 @@ func TestMonitorModeRecordsAndChangesNothing(t *testing.T) {
 				Refusal, Revision                      int
 			}
 		}
-		if g.AccessLog(target, &entry); fmt.Sprint(entry.Odexa) != want {
+		g.AccessLog(target, &entry)
+		if fmt.Sprint(entry.Odexa) != want {
 			t.Errorf("%s is logged as %v, want %s", target, entry.Odexa, want)
 		}
 	}

@@ -74,7 +74,8 @@ func TestProxyWithholdsWhatItCannotRecord(t *testing.T) {
 			site := startPolicedSite(t).route("/a", answering(200, "text/plain", privateText, "Set-Cookie: a=b"))
 			obstacle := p.Write("blocked", "a file where the folder should be")
 			got := p.get(site.URL, "/a")
-			if wantProxied(t, "blocked", got, 503, "permit", "proxy_internal_error"); strings.Contains(got.Body, privateText) || got.Header["Set-Cookie"] != nil {
+			wantProxied(t, "blocked", got, 503, "permit", "proxy_internal_error")
+			if strings.Contains(got.Body, privateText) || got.Header["Set-Cookie"] != nil {
 				t.Errorf("something was delivered: %v", got)
 			}
 			p.WaitLog("the ledger cannot be written")
@@ -101,7 +102,8 @@ func TestProxyRunsRulesBetweenTheVerdictAndTheLedger(t *testing.T) {
 
 	for _, target := range []string{"/admin", "/strict/a", "/news/paper"} {
 		got := p.get(site.URL, target)
-		if wantProxied(t, target, got, 403, "permit", denied); got.Header["Odexa-Obligations"] != nil {
+		wantProxied(t, target, got, 403, "permit", denied)
+		if got.Header["Odexa-Obligations"] != nil {
 			t.Errorf("%s has duties", target)
 		}
 	}
@@ -112,12 +114,14 @@ func TestProxyRunsRulesBetweenTheVerdictAndTheLedger(t *testing.T) {
 	}
 
 	got := p.to(site.URL, testkit.HTTP1).Get(testkit.Browser, "/news/leak")
-	if wantProxied(t, "redacted", got, 200, "permit", ""); got.Body != "key "+redacted || got.Header["Odexa-Obligations"] == nil {
+	wantProxied(t, "redacted", got, 200, "permit", "")
+	if got.Body != "key "+redacted || got.Header["Odexa-Obligations"] == nil {
 		t.Errorf("got %v", got)
 	}
 	for target, want := range map[string]string{"/news/leak": redacted[:4], "/video": "ftyp"} {
 		got := p.get(site.URL, target, "Range: bytes=4-7")
-		if wantProxied(t, target, got, 206, "permit", ""); got.Body != want {
+		wantProxied(t, target, got, 206, "permit", "")
+		if got.Body != want {
 			t.Errorf("a range of %s is %q", target, got.Body)
 		}
 	}
@@ -159,7 +163,8 @@ func TestProxySignsForAnOriginBehindTheGateway(t *testing.T) {
 	p.Start("", p.site(searchProxy+"sign "+filepath.Join(origin.Dir, "keys/private.jwk")+" "+directory))
 	for _, target := range []string{"/a", "/a/%62?c=d"} {
 		got := p.get(origin.Origin, target)
-		if wantProxied(t, target, got, 200, "permit", ""); got.Header.Get("X-Who") != "Acme/verified" || len(got.Header.Values("Link")) != 1 {
+		wantProxied(t, target, got, 200, "permit", "")
+		if got.Header.Get("X-Who") != "Acme/verified" || len(got.Header.Values("Link")) != 1 {
 			t.Errorf("the origin answered %v", got.Header)
 		}
 	}

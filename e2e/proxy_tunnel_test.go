@@ -46,7 +46,8 @@ func TestProxyTunnelNamesMustAgree(t *testing.T) {
 	}
 	plain := p.tunnel("site.example:80", "").NetConn()
 	got := converse(t, plain, "GET /a?b", "Host: site.example")
-	if wantProxied(t, "a tunnel without TLS", got, 308, "", "proxy_internal_response"); got.Header.Get("Location") != "https://site.example/a?b" {
+	wantProxied(t, "a tunnel without TLS", got, 308, "", "proxy_internal_response")
+	if got.Header.Get("Location") != "https://site.example/a?b" {
 		t.Errorf("a tunnel without TLS leads to %q", got.Header.Get("Location"))
 	}
 	wantProxied(t, "another Host without TLS", converse(t, plain, "GET /a", host), 421, "", denied)
@@ -76,7 +77,8 @@ func TestProxyOverTLSServesAClientThatPrefersHTTP2(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if resp.Body.Close(); resp.StatusCode != http.StatusOK || resp.ProtoMajor != 2 {
+	resp.Body.Close()
+	if resp.StatusCode != http.StatusOK || resp.ProtoMajor != 2 {
 		t.Errorf("got %d over %s in the tunnel", resp.StatusCode, resp.Proto)
 	}
 }
@@ -116,7 +118,8 @@ func TestProxyUsers(t *testing.T) {
 		"the origin's header": strings.TrimPrefix(proxyLogin("search", password), "Proxy-"),
 	} {
 		got := converse(t, p.dial(), "CONNECT "+site.authority, "Host: x", header)
-		if wantProxied(t, name, got, 407, "", denied); !strings.HasPrefix(got.Header.Get("Proxy-Authenticate"), "Basic ") {
+		wantProxied(t, name, got, 407, "", denied)
+		if !strings.HasPrefix(got.Header.Get("Proxy-Authenticate"), "Basic ") {
 			t.Errorf("%s: no challenge", name)
 		}
 	}

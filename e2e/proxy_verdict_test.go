@@ -61,7 +61,8 @@ func TestProxyVerdicts(t *testing.T) {
 	var entry struct {
 		Odexa struct{ Agent, Outcome string }
 	}
-	if p.AccessLog("/private/a", &entry); entry.Odexa.Agent != "TestBot" || entry.Odexa.Outcome != "prohibit" {
+	p.AccessLog("/private/a", &entry)
+	if entry.Odexa.Agent != "TestBot" || entry.Odexa.Outcome != "prohibit" {
 		t.Errorf("the access log has %+v", entry)
 	}
 }
@@ -80,7 +81,8 @@ func TestProxyJudgesEachHopOfARedirect(t *testing.T) {
 		t.Errorf("the redirects ended with %d at %s", resp.StatusCode, resp.Request.URL)
 	}
 	got := converse(t, p.dial(), "GET http://site.example:80/a?b", "Host: site.example")
-	if wantProxied(t, "plain HTTP", got, 308, "", "proxy_internal_response"); got.Header.Get("Location") != "https://site.example/a?b" {
+	wantProxied(t, "plain HTTP", got, 308, "", "proxy_internal_response")
+	if got.Header.Get("Location") != "https://site.example/a?b" {
 		t.Errorf("plain HTTP leads to %q", got.Header.Get("Location"))
 	}
 	wantProxied(t, "an https URL without a tunnel", converse(t, p.dial(), "GET "+first.URL, "Host: x"), 200, "permit", "")

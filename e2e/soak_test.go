@@ -150,7 +150,8 @@ func (s *soak) run(reloads int) {
 		})
 	}
 	for n := 0; n < reloads && !s.Failed(); n++ {
-		if s.edits++; n%2 == 1 {
+		s.edits++
+		if n%2 == 1 {
 			s.edit(true)
 			if s.g.Run("reload", "--force", "--config", "Caddyfile").OK {
 				s.Error("a reload with broken files succeeded")

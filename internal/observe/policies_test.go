@@ -37,7 +37,8 @@ func TestExpiryWarnings(t *testing.T) {
 		}
 	}
 	unasked := new(held)
-	if warnForTwoHours(gatewayOf(Site{Source: FromURL, Policies: unasked}), now); unasked.asked != 2 {
+	warnForTwoHours(gatewayOf(Site{Source: FromURL, Policies: unasked}), now)
+	if unasked.asked != 2 {
 		t.Errorf("a policy URL that no agent needs was fetched %d times", unasked.asked)
 	}
 }

@@ -59,7 +59,8 @@ func TestAudit(t *testing.T) {
 		for _, f := range slices.Concat(report.Aliases, report.Outlets) {
 			got = append(got, fmt.Sprint(f.Target, " ", f.Page, " ", f.OpenTo))
 		}
-		if slices.Sort(got); err != nil || !slices.Equal(got, want) || report.CatchAll != (missing == http.StatusOK) || report.Leaks() != 4 || report.Incomplete != "" {
+		slices.Sort(got)
+		if err != nil || !slices.Equal(got, want) || report.CatchAll != (missing == http.StatusOK) || report.Leaks() != 4 || report.Incomplete != "" {
 			t.Errorf("missing pages get %d: %v, %+v\n%s", missing, err, report, strings.Join(got, "\n"))
 		}
 	}

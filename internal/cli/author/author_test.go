@@ -94,7 +94,8 @@ func TestWarnings(t *testing.T) {
 		}
 	}
 	assuming := judgeOf(policies.Policy{Rules: rules{open, credited}}.Parse())
-	if assuming.Gate.Assumed = odexa.Attribution; codes(assuming) != "" {
+	assuming.Gate.Assumed = odexa.Attribution
+	if codes(assuming) != "" {
 		t.Errorf("an assumed duty: got %q", codes(assuming))
 	}
 }
