@@ -5,7 +5,6 @@ go 1.26.8
 replace github.com/odexa-gateway/caddy-odexa => ../
 
 require (
-	cel.dev/cel-go v0.33.5
 	github.com/betterleaks/betterleaks v1.10.1
 	github.com/caddyserver/caddy/v2 v2.11.9
 	github.com/corazawaf/coraza-caddy/v2 v2.6.2
@@ -14,6 +13,7 @@ require (
 )
 
 require (
+	cel.dev/cel-go v0.33.5 // indirect
 	cel.dev/expr v0.25.3 // indirect
 	cloud.google.com/go/auth v0.23.3 // indirect
 	cloud.google.com/go/auth/oauth2adapt v0.2.8 // indirect
