@@ -44,8 +44,11 @@ func TestProxyVerdicts(t *testing.T) {
 			got := c.Do(c.Request(test.method, "TestBot/1.0", test.target, slices.DeleteFunc([]string{test.header}, func(s string) bool { return s == "" })...))
 			if test.status == 200 {
 				wantProxied(t, test.target, got, 200, test.outcome, "")
-			} else if wantProxied(t, test.target, got, test.status, test.outcome, denied); site.requests(test.target) != nil {
-				t.Errorf("%s reached the origin", test.target)
+			} else {
+				wantProxied(t, test.target, got, test.status, test.outcome, denied)
+				if site.requests(test.target) != nil {
+					t.Errorf("%s reached the origin", test.target)
+				}
 			}
 			if test.sent != "" && got.Body != "origin GET "+test.sent {
 				t.Errorf("%s: %q", test.target, got.Body)
@@ -156,8 +159,11 @@ func TestProxyFollowsRobots(t *testing.T) {
 	} {
 		if got := c.Get("Other/1", target); sent == "" {
 			wantProxied(t, target, got, 403, "no_policy", denied)
-		} else if wantProxied(t, target, got, 200, "no_policy", ""); site.requests(sent) == nil {
-			t.Errorf("%s was sent as %q", target, got.Body)
+		} else {
+			wantProxied(t, target, got, 200, "no_policy", "")
+			if site.requests(sent) == nil {
+				t.Errorf("%s was sent as %q", target, got.Body)
+			}
 		}
 	}
 	wantProxied(t, "training", c.Get("", "/usage/a", "Odexa-Use: actions=(retrieve), purposes=(model_training)"), 403, "no_policy", denied)
