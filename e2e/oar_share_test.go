@@ -30,7 +30,7 @@ func TestOARKeepsOneConnectionToItsShare(t *testing.T) {
 				return
 			}
 			t.Cleanup(func() { resp.Body.Close() })
-			if resp.StatusCode != 200 && (resp.StatusCode != 503 || resp.Header.Get("Retry-After") == "") {
+			if resp.StatusCode != http.StatusOK && (resp.StatusCode != http.StatusServiceUnavailable || resp.Header.Get("Retry-After") == "") {
 				t.Errorf("a download got %s %v", resp.Status, resp.Header)
 			}
 			statuses <- resp.StatusCode

@@ -80,24 +80,29 @@ func FuzzPermittedTargetsServeNoProhibitedFile(f *testing.F) {
 		if r == nil || !passes(r) {
 			return
 		}
-		// A servlet container removes each segment's parameters, before or after it decodes.
-		early, _ := url.PathUnescape(parameters.ReplaceAllString(r.URL.EscapedPath(), ""))
-		paths := []string{r.URL.Path, early, parameters.ReplaceAllString(r.URL.Path, "")}
-		for _, path := range slices.Clone(paths) {
-			for _, delimiter := range []string{"?", "#", ";"} {
-				// In a canonical URL, a raw ; starts one segment's parameters and does not end the path.
-				if before, _, _ := strings.Cut(path, delimiter); delimiter != ";" || !strings.Contains(raw, ";") {
-					paths = append(paths, before)
-				}
-			}
-		}
-		for _, path := range paths {
+		for _, path := range secondReadings(raw, r.URL) {
 			r.URL = &url.URL{Path: path}
 			if strings.Contains(serve(r), "prohibited") {
 				t.Fatalf("%q passes, and as %q it serves a prohibited file", raw, path)
 			}
 		}
 	})
+}
+
+// secondReadings lists the paths that a server behind the gateway may take a target for.
+func secondReadings(raw string, u *url.URL) []string {
+	// A servlet container removes each segment's parameters, before or after it decodes.
+	early, _ := url.PathUnescape(parameters.ReplaceAllString(u.EscapedPath(), ""))
+	paths := []string{u.Path, early, parameters.ReplaceAllString(u.Path, "")}
+	for _, path := range slices.Clone(paths) {
+		for _, delimiter := range []string{"?", "#", ";"} {
+			// In a canonical URL, a raw ; starts one segment's parameters and does not end the path.
+			if before, _, _ := strings.Cut(path, delimiter); delimiter != ";" || !strings.Contains(raw, ";") {
+				paths = append(paths, before)
+			}
+		}
+	}
+	return paths
 }
 
 // readGet returns the request that net/http makes of a raw target, or nil if it refuses it.
