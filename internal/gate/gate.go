@@ -110,7 +110,8 @@ func (v *Verdict) refuseUnmended(target *Target) {
 	}
 }
 
-func isReadOnly(method string) bool { return method == http.MethodGet || method == http.MethodHead }
+// IsReadOnly reports whether a method is GET or HEAD, the two that the policy core allows.
+func IsReadOnly(method string) bool { return method == http.MethodGet || method == http.MethodHead }
 
 // mayUse reports whether an agent may send a method. A search engine renders pages
 // as a browser does, and their scripts send POST and OPTIONS to fetch the content.
@@ -118,7 +119,7 @@ func mayUse(client *identity.Client, method string) bool {
 	if method == http.MethodPost || method == http.MethodOptions {
 		return isSearchEngine(client) && !declares(client)
 	}
-	return isReadOnly(method)
+	return IsReadOnly(method)
 }
 
 // declares reports whether the client sent Odexa-Use, and so speaks the policy core.

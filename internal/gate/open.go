@@ -32,7 +32,7 @@ func isAlwaysOpen(path string) bool {
 // POST is never open, because a front controller could take its body as the name
 // of any page. A past revision is open only if the gateway has it to serve.
 func (g *Gate) isOpen(client *identity.Client, target *Target) bool {
-	return target.Published || isReadOnly(target.Method) && isAlwaysOpen(target.URL.Path) && g.URLFault(client, target) == nil
+	return target.Published || IsReadOnly(target.Method) && isAlwaysOpen(target.URL.Path) && g.URLFault(client, target) == nil
 }
 
 // ServesOpenResource reports whether an open path that was rewritten still leads

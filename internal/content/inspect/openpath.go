@@ -36,8 +36,7 @@ var (
 // a handler before this one must have dropped it.
 func asksForOpenPath(ex *exchange.Exchange, r *http.Request) bool {
 	rawPath, query, _ := strings.Cut(ex.Target, "?")
-	reads := ex.Method == http.MethodGet || ex.Method == http.MethodHead
-	return reads && gate.IsOpenPath(rawPath) && (query == "" || r.URL.RawQuery == "")
+	return gate.IsReadOnly(ex.Method) && gate.IsOpenPath(rawPath) && (query == "" || r.URL.RawQuery == "")
 }
 
 // exemption is a failure that would have withheld any response but an open path's.

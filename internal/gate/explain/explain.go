@@ -62,7 +62,7 @@ func Explain(judge *survey.Judge, crawlers *registry.Registry, q Question) Expla
 	if !client.Agent {
 		return e
 	}
-	if target.Method != http.MethodGet && target.Method != http.MethodHead && judge.Gate.NeedsPolicy(&client, &target) {
+	if !gate.IsReadOnly(target.Method) && judge.Gate.NeedsPolicy(&client, &target) {
 		e.step("use", "a search engine's %s is judged as a GET, because its renderer sends it for a page's scripts", target.Method)
 	}
 	e.explainTarget(judge, &client, &target, &v)

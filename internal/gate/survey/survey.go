@@ -39,7 +39,7 @@ func (j *Judge) publishes(client *identity.Client, target *gate.Target) bool {
 	if j.Gate.FetchedPolicy || target.URL.Origin != j.Policy.Origin || j.Gate.URLFault(client, target) != nil {
 		return false
 	}
-	if target.Method != http.MethodGet && target.Method != http.MethodHead {
+	if !gate.IsReadOnly(target.Method) {
 		return false
 	}
 	if !strings.HasPrefix(target.URL.Path, revision.PathPrefix) {

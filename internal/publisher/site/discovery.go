@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/odexa-gateway/caddy-odexa/internal/base/netguard"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate"
 	"github.com/odexa-gateway/caddy-odexa/internal/record/revision"
 	"github.com/odexa-gateway/caddy-odexa/odexa"
 	"github.com/odexa-gateway/caddy-odexa/policycache"
@@ -15,8 +16,7 @@ import (
 // revision. It reports false for any other request, and for any but the exact spelling.
 func PolicyPath(method, target string) (string, bool) {
 	path, _, _ := strings.Cut(target, "?")
-	isRead := method == http.MethodGet || method == http.MethodHead
-	return path, isRead && (path == odexa.PolicyPath || revision.IsPath(path))
+	return path, gate.IsReadOnly(method) && (path == odexa.PolicyPath || revision.IsPath(path))
 }
 
 // FindPolicy returns the policy that an origin has at a path from PolicyPath, or nil.

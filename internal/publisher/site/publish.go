@@ -20,7 +20,7 @@ import (
 func (g *Guard) Publish(w http.ResponseWriter, r *http.Request, ex *exchange.Exchange) bool {
 	path := ex.Verdict.URL.Path
 	past := strings.HasPrefix(path, revision.PathPrefix)
-	if g.Files == nil || path != odexa.PolicyPath && !past || ex.Method != http.MethodGet && ex.Method != http.MethodHead {
+	if g.Files == nil || path != odexa.PolicyPath && !past || !gate.IsReadOnly(ex.Method) {
 		return false
 	}
 	policy, err := g.Files.Policy(r.Context(), ex.Origin)

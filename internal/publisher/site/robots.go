@@ -14,6 +14,7 @@ import (
 	"github.com/odexa-gateway/caddy-odexa/internal/content/body"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange"
 	"github.com/odexa-gateway/caddy-odexa/internal/exchange/reply"
+	"github.com/odexa-gateway/caddy-odexa/internal/gate"
 	"github.com/odexa-gateway/caddy-odexa/internal/gate/survey"
 	"github.com/odexa-gateway/caddy-odexa/internal/publisher/robotsmerge"
 	"github.com/odexa-gateway/caddy-odexa/internal/signal/robots"
@@ -82,7 +83,7 @@ func (s *Robots) Wrap(ex *exchange.Exchange, next Next) Next {
 // judgeFor returns the judge of the policy to merge, or nil if the site's answer
 // must go out as it is.
 func (s *Robots) judgeFor(r *http.Request, ex *exchange.Exchange) *survey.Judge {
-	if !ex.Verdict.Open || !ex.Secure || ex.Method != http.MethodGet && ex.Method != http.MethodHead {
+	if !ex.Verdict.Open || !ex.Secure || !gate.IsReadOnly(ex.Method) {
 		return nil
 	}
 	if err := s.errors.Handling(r); err != nil && !meansNoFile(s.errors.Status(err)) {
